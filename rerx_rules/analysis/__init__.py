@@ -1,0 +1,1 @@
+"""Symbolic work on policies."""

@@ -1,0 +1,1 @@
+"""The rerx command: one thin file per subcommand."""

@@ -1,0 +1,28 @@
+"""Whether a name or expression of a well-typed policy is a number, text or a condition."""
+
+from collections.abc import Mapping
+
+from rerx_rules.language import nodes as n
+
+
+def kinds_of_names(policy: n.Policy) -> dict[str, n.Kind]:
+    kinds: dict[str, n.Kind] = {item.name: item.kind for item in policy.inputs}
+    for definition in policy.definitions:
+        kinds[definition.name] = kind_of(definition.value, kinds) if isinstance(definition, n.Let) else "number"
+    return kinds
+
+
+def kind_of(expression: n.Expression, kinds: Mapping[str, n.Kind]) -> n.Kind:
+    match expression:
+        case n.Name():
+            return kinds[expression.name]
+        case n.Number() | n.Negate() | n.Arithmetic() | n.Fill():
+            return "number"
+        case n.Text():
+            return "text"
+        case _:
+            return "boolean"
+
+
+def kind_of_value(value: n.Value) -> n.Kind:
+    return "boolean" if isinstance(value, bool) else "text" if isinstance(value, str) else "number"

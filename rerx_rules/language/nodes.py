@@ -1,0 +1,263 @@
+"""The syntax tree. Nodes are frozen data; where they came from and their comments play no part in equality."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+FORMAT_VERSION = 1
+INVALID_RULE = "invalid"
+DEFAULT_RULE = "otherwise"
+
+Value: TypeAlias = float | str | bool
+InputType: TypeAlias = Literal["number", "integer", "text", "boolean"]
+Kind: TypeAlias = Literal["number", "text", "boolean"]
+Comparator: TypeAlias = Literal["=", "!=", "<", "<=", ">", ">="]
+Quantifier: TypeAlias = Literal["at least", "at most", "exactly"]
+Trend: TypeAlias = Literal["never improves with", "never worsens with", "ignores"]
+
+
+class Span(NamedTuple):
+    """Character offsets in the source, and the line where they start."""
+
+    start: int
+    end: int
+    line: int
+
+
+@dataclass(frozen=True)
+class Comment:
+    """The text after a `#`, and the line of its item that it stands above or, if `inline`, at the end of.
+
+    An anchor that the item does not have puts the comment above the item.
+    """
+
+    text: str
+    anchor: str = "head"
+    inline: bool = False
+    blank_after: bool = False
+
+
+@dataclass(frozen=True)
+class Node:
+    span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Item(Node):
+    comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: float
+
+
+@dataclass(frozen=True)
+class Text(Node):
+    value: str
+
+
+@dataclass(frozen=True)
+class Boolean(Node):
+    value: bool
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    """An input, a definition or a score."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Negate(Node):
+    operand: Expression
+
+
+@dataclass(frozen=True)
+class Arithmetic(Node):
+    """A run of `+` and `-`, or one of `*` and `/`, computed left to right. Flat, so that long sums are not deep."""
+
+    operands: tuple[Expression, ...]
+    operators: tuple[str, ...]
+
+    @property
+    def is_sum(self) -> bool:
+        return self.operators[0] in "+-"
+
+
+@dataclass(frozen=True)
+class Fill(Node):
+    operand: Expression
+    fallback: float
+
+
+@dataclass(frozen=True)
+class Compare(Node):
+    left: Expression
+    operator: Comparator
+    right: Expression
+
+
+@dataclass(frozen=True)
+class In(Node):
+    operand: Expression
+    members: tuple[Constant, ...]
+    negated: bool = False
+
+    @property
+    def values(self) -> tuple[Value, ...]:
+        return tuple(member.value for member in self.members)
+
+
+@dataclass(frozen=True)
+class IsMissing(Node):
+    operand: Expression
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Not(Node):
+    operand: Expression
+
+
+@dataclass(frozen=True)
+class And(Node):
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Or(Node):
+    operands: tuple[Expression, ...]
+
+
+@dataclass(frozen=True)
+class Count(Node):
+    quantifier: Quantifier
+    count: int
+    operands: tuple[Expression, ...]
+
+
+Constant: TypeAlias = Number | Text | Boolean
+Expression: TypeAlias = Constant | Name | Negate | Arithmetic | Fill | Compare | In | IsMissing | Not | And | Or | Count
+
+
+@dataclass(frozen=True)
+class Input(Item):
+    name: str
+    type: InputType
+    optional: bool = False
+    low: float | None = None
+    high: float | None = None
+    allowed: tuple[Value, ...] | None = None
+    special: tuple[float, ...] = ()
+    label: str | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "number" if self.type == "integer" else self.type
+
+
+@dataclass(frozen=True)
+class Let(Item):
+    name: str
+    value: Expression
+
+
+@dataclass(frozen=True)
+class ScoreLine(Item):
+    action: Literal["add", "subtract"]
+    points: float
+    condition: Expression
+    because: str | None = None
+
+    @property
+    def change(self) -> float:
+        return self.points if self.action == "add" else -self.points
+
+
+@dataclass(frozen=True)
+class Score(Item):
+    name: str
+    start: float
+    lines: tuple[ScoreLine, ...]
+
+
+@dataclass(frozen=True)
+class Odds(Item):
+    """The odds of the class `good` to `bad` are `ratio` where `score` equals `at`, and double every `doubling`."""
+
+    good: str
+    bad: str
+    ratio: float
+    score: str
+    at: float
+    doubling: float
+
+
+@dataclass(frozen=True)
+class Verdict(Item):
+    """What a rule or a default decides: a `Text` outcome, or a numeric expression in a regression."""
+
+    value: Expression
+    because: str | None = None
+    seen: tuple[tuple[str, float], ...] = ()
+
+
+@dataclass(frozen=True)
+class Block(Node):
+    rules: tuple[Rule, ...]
+    otherwise: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Rule(Item):
+    name: str
+    condition: Expression
+    result: Verdict | Block
+
+
+@dataclass(frozen=True)
+class OutcomeAssertion(Item):
+    title: str
+    condition: Expression
+    mode: Literal["always", "never"]
+    outcome: Text
+
+
+@dataclass(frozen=True)
+class TrendAssertion(Item):
+    title: str
+    trend: Trend
+    input: Name
+
+
+@dataclass(frozen=True)
+class Example(Item):
+    """A `test` item. `rule` is the name as a decision carries it, such as `weak_account.otherwise`."""
+
+    title: str
+    given: tuple[tuple[Name, Constant], ...]
+    expected: Constant
+    rule: str | None = None
+
+
+Definition: TypeAlias = Let | Score
+Assertion: TypeAlias = OutcomeAssertion | TrendAssertion
+Promise: TypeAlias = Assertion | Example
+
+
+@dataclass(frozen=True)
+class Policy(Item):
+    """A whole rule file. `outcomes` run from best to worst, and are `None` under `outcomes number`."""
+
+    inputs: tuple[Input, ...]
+    outcomes: tuple[str, ...] | None
+    adverse: tuple[str, ...] = ()
+    invalid: str | float | None = None
+    definitions: tuple[Definition, ...] = ()
+    odds: Odds | None = None
+    rules: tuple[Rule, ...] = ()
+    otherwise: Verdict | None = None
+    promises: tuple[Promise, ...] = ()

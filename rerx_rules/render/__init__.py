@@ -1,0 +1,1 @@
+"""Policies as SQL, Python and Markdown."""
