@@ -1,0 +1,59 @@
+"""The DATA argument and the reading flags that every command with data shares."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from rerx_rules.cli.common import note
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.source import DataSource
+
+__all__ = ["DataSource", "with_data_options"]
+
+_Data = Annotated[str, typer.Argument(metavar="DATA", help="A CSV or other delimited file; - for standard input.")]
+
+
+def _flag(name: str, text: str, **settings: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel="Reading the data", show_default=False, **settings)
+
+
+def _read_options(
+    *,
+    delimiter: Annotated[
+        str | None, _flag("--delimiter", "One character, tab or space. Found if not given.", metavar="CHAR")
+    ] = None,
+    decimal: Annotated[
+        str | None, _flag("--decimal", "The decimal mark, a point or a comma. Found if not given.", metavar="MARK")
+    ] = None,
+    encoding: Annotated[
+        str | None, _flag("--encoding", "Needed unless it is UTF-8, UTF-16 or Windows-1252.", metavar="NAME")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _flag("--missing", "Text that means no value, in any column. Repeatable.", metavar="TEXT")
+    ] = None,
+    no_header: Annotated[bool, _flag("--no-header", "Name the columns column1, column2 and so on.")] = False,
+    header_row: Annotated[
+        int | None, _flag("--header-row", "The line that names the columns, from 1.", metavar="LINE", min=1)
+    ] = None,
+) -> ReadOptions:
+    return ReadOptions(delimiter, decimal, encoding, tuple(missing or ()), no_header, header_row)
+
+
+def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Turn a command's `data: DataSource` parameter into the DATA argument and the reading flags."""
+    flags = inspect.signature(_read_options).parameters
+    parameters = dict(inspect.signature(command, eval_str=True).parameters)
+    parameters["data"] = parameters["data"].replace(annotation=_Data)
+    signature = inspect.Signature([*parameters.values(), *flags.values()])
+
+    @functools.wraps(command)
+    def wrapper(*, data: str, **arguments: Any) -> None:
+        options = _read_options(**{name: arguments.pop(name) for name in flags})
+        command(data=DataSource(data, options, note), **arguments)
+
+    wrapper.__signature__ = signature  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    return wrapper

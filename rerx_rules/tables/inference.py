@@ -1,0 +1,76 @@
+"""The type of a column that no policy declares."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.language.errors import DataError
+from rerx_rules.tables.notation import parse_number
+from rerx_rules.tables.sheet import Array
+from rerx_rules.tables.values import Column
+
+_FEW_CODES = 10
+_ZERO_PADDED = re.compile(r"0[0-9]+")
+_WHOLE_CODE = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+def inferred(column: Column, note: Callable[[str], None]) -> Any:
+    """Booleans, numbers or text: whichever holds every cell."""
+    texts = [text.strip() for text in column.distinct[~column.blank]]
+    if texts and all(text.lower() in ("true", "false") for text in texts):
+        return column.booleans()
+    _, is_word = column.distinct_numbers
+    words = [text for text in column.distinct[is_word] if parse_number(text, ".") is parse_number(text, ",") is None]
+    if words:
+        _refuse_stray_words(column, words, len(texts) - len(words))
+        return column.texts()
+    padded = next(filter(_ZERO_PADDED.fullmatch, texts), None)
+    if padded and all(map(str.isdigit, texts)):
+        if len(texts) > _FEW_CODES:
+            note(f"read `{column.name}` as {len(texts):,} categories, as `{padded}` looks like a code; see --numeric")
+        return column.texts()
+    return quantities(column)
+
+
+def quantities(column: Column) -> Array:
+    """Numbers, which every cell has to be."""
+    values = column.numbers()
+    if values.dtype == object:
+        word = next(value for value in values if isinstance(value, str))
+        raise _not_a_number(column, word)
+    is_whole = (np.abs(values) < 2**53).all() and (values == np.floor(values)).all()
+    return values.astype(np.int64) if is_whole else values
+
+
+def categories(column: Column) -> pd.Categorical:
+    """Whole-number codes stay numbers where writing them again would give the same text."""
+    return pd.Categorical(quantities(column) if _holds_whole_codes(column) else column.texts())
+
+
+def labels(column: Column) -> Array:
+    """A target's classes as text, since outcomes are text. Among whole-number codes, `NA` is no class."""
+    values = column.texts()
+    if _holds_whole_codes(column):
+        values[column.spread(column.blank)] = None
+    return values
+
+
+def _holds_whole_codes(column: Column) -> bool:
+    texts = column.distinct[~column.blank]
+    return len(texts) > 0 and all(_WHOLE_CODE.fullmatch(text) for text in texts)
+
+
+def _refuse_stray_words(column: Column, words: list[str], numbers: int) -> None:
+    """A few codes such as `1`, `2`, `3+` are categories. Many different numbers are a quantity with a flaw."""
+    if numbers > min(_FEW_CODES, len(column.cells) / 2) and numbers > len(words):
+        raise _not_a_number(column, words[0])
+
+
+def _not_a_number(column: Column, word: str) -> DataError:
+    return DataError(
+        f"{column.place_of(word)}, among numbers. Correct it, or pass --missing '{word}' if it means no value, "
+        f"or --categorical '{column.name}' or --ignore '{column.name}' if the column is not a quantity"
+    )

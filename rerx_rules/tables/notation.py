@@ -1,0 +1,86 @@
+"""How people write numbers, and which decimal mark each column of a sheet uses."""
+
+import re
+from dataclasses import dataclass
+
+from rerx_rules.tables.sheet import Array, Sheet
+
+_CELLS_EXAMINED = 500
+_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_CURRENCY = re.compile(r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
+
+
+def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{separator} '])\d{{3}}(?:(?P=gap)\d{{3}})*"
+    lakhs = rf"[1-9]\d?(?:[{separator}]\d\d)+[{separator}]\d{{3}}" if mark == "." else grouped.replace("gap", "g")
+    return re.compile(
+        rf"(?P<sign>[-+]?)(?=[{mark}]?\d)(?P<whole>\d*|{grouped}|{lakhs})(?:[{mark}](?P<fraction>\d*))?"
+        r"(?:(?P<exponent>[eE][-+]?\d+)|(?P<percent> ?%))?",
+        re.ASCII,
+    )
+
+
+_NUMBERS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+
+
+def parse_number(text: str, mark: str) -> float | None:
+    """The double nearest to what the text says, given the decimal mark; `None` if it is no number."""
+    text = text.strip()
+    match = _NUMBERS[mark].fullmatch(text) or _NUMBERS[mark].fullmatch(_undressed(text))
+    if match is None:
+        return float(text) if re.fullmatch(r"[-+]?inf(inity)?", text.lower()) else None
+    whole = re.sub(r"\D", "", match["whole"])
+    # Shifting the exponent rounds once; dividing by 100 would round twice.
+    exponent = "e-2" if match["percent"] else match["exponent"] or ""
+    return float(f"{match['sign']}{whole}.{match['fraction'] or 0}{exponent}")
+
+
+def _undressed(text: str) -> str:
+    """Without a currency sign, and with an accountant's `(5)` or `5-` as `-5`."""
+    text = _CURRENCY.sub(r"\1", text.translate(_TYPOGRAPHY))
+    if text.startswith("(") and text.endswith(")"):
+        return f"-{text[1:-1]}"
+    return f"-{text[:-1]}" if text.endswith("-") else text
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A column's decimal mark.
+
+    `stated`: the user gave it. `shown`: the file proves it. `assumed`: nothing in the file speaks against a point.
+    `unknown`: only numbers that read alike under both marks are safe.
+    """
+
+    mark: str
+    basis: str
+
+    def is_doubtful(self, text: str) -> bool:
+        """Whether the other mark would make another number of this text, and might be the one meant."""
+        if self.basis == "stated":
+            return False
+        ours, theirs = parse_number(text, self.mark), parse_number(text, "," if self.mark == "." else ".")
+        if ours == theirs or theirs is None:
+            return False
+        return ours is None or self.basis == "unknown" or (self.basis == "assumed" and "," in text)
+
+
+def notations(sheet: Sheet, decimal: str | None) -> dict[str, Notation]:
+    """Settled from the sample alone, so that neither the command nor the chunk size changes what a cell means."""
+    if decimal:
+        return dict.fromkeys(sheet.sample.columns, Notation(decimal, "stated"))
+    shown = {name: _marks_shown(cells) for name, cells in sheet.sample.columns.items()}
+    in_file = set().union(*shown.values())
+    if in_file == {"."} or (in_file == {","} and sheet.delimiter != ","):
+        usual = Notation(min(in_file), "shown")
+    else:
+        usual = Notation(".", "unknown" if in_file or sheet.delimiter == ";" else "assumed")
+    return {name: Notation(min(marks), "shown") if len(marks) == 1 else usual for name, marks in shown.items()}
+
+
+def _marks_shown(cells: Array) -> set[str]:
+    """The marks that some cell needs in order to be a number, if the column is mostly numbers."""
+    texts = [text for text in dict.fromkeys(cells) if "." in text or "," in text][:_CELLS_EXAMINED]
+    fits = [{mark for mark in ".," if parse_number(text, mark) is not None} for text in texts]
+    if 2 * sum(map(bool, fits)) < len(fits):
+        return set()
+    return {mark for marks in fits if len(marks) == 1 for mark in marks}

@@ -1,0 +1,53 @@
+"""A data file that is yet to be read. Making one loads neither NumPy nor pandas."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from rerx_rules.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rerx_rules.language.nodes import Policy
+    from rerx_rules.tables.reader import Reader, Rows
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """`path` is `-` for standard input. `note` is told of whatever is skipped. Rows are indexed from 1."""
+
+    path: str
+    options: ReadOptions = field(default_factory=ReadOptions)
+    note: Callable[[str], None] = warnings.warn
+
+    def chunks(self, policy: Policy, keep: Sequence[str] = ()) -> Iterator[Rows]:
+        """The policy's inputs as declared, and `keep` as exact text, in constant memory. No rows give one chunk."""
+        with self._open() as reader:
+            yield from reader.chunks(policy, keep)
+
+    def read(self, policy: Policy, keep: Sequence[str] = ()) -> Rows:
+        """What `chunks` gives, in one piece."""
+        with self._open() as reader:
+            return reader.whole(policy, keep)
+
+    def read_labelled(self, policy: Policy, target: str) -> tuple[pd.DataFrame, pd.Series]:
+        """The policy's inputs, and the target: classes as `read_for_learning` gives them, or a regression's numbers."""
+        with self._open() as reader:
+            return reader.labelled(policy, target)
+
+    def read_for_learning(
+        self, target: str, *, categorical: Sequence[str] = (), numeric: Sequence[str] = (), ignore: Sequence[str] = ()
+    ) -> tuple[pd.DataFrame, pd.Series]:
+        """The other columns with inferred types, `categorical` ones as pandas categories; and the classes as text."""
+        with self._open() as reader:
+            return reader.for_learning(target, categorical, numeric, ignore)
+
+    def _open(self) -> AbstractContextManager[Reader]:
+        from rerx_rules.tables.reader import open_reader
+
+        return open_reader(self.path, self.options, self.note)
