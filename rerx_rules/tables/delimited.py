@@ -23,6 +23,7 @@ Record: TypeAlias = tuple[int, list[str]]
 _SAMPLE_ROWS = 2000
 _DIALECT_LINES = 200
 _CHUNK_CELLS = 200_000
+_TOTALS = ("total", "totals", "grand total", "sum")
 _DELIMITERS = "\t;|, "  # On a tie the first wins: commas and spaces are the likeliest to stand inside a cell.
 
 
@@ -84,11 +85,12 @@ def _records(
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
     line, empty = first_line, 0
+    last: Record = (0, [""])
     try:
         for row in reader:
             # A lone `""` is how a table of one column writes a missing value.
             if row and (row[0].strip() or row == [""] or _filled(row)):
-                yield line, row
+                yield (last := (line, row))
             elif len(row) > 1:
                 empty += 1
             line = first_line + reader.line_num
@@ -98,6 +100,8 @@ def _records(
         ) from None
     if empty:
         note(f"skipped {empty:,} row{'s' * (empty > 1)} in which every cell is empty")
+    if last[1][0].strip(" :").lower() in _TOTALS:
+        note(f"read line {last[0]} as a row like any other; if `{last[1][0]}` marks a sum of the rows, remove it")
 
 
 def _filled(row: list[str]) -> int:
@@ -146,10 +150,13 @@ class _Layout:
         unnamed = sorted(set(range(has_labels, width)) - set(places.values()))
         return cls(line, len(names), width, places, unnamed)
 
-    def cells(self, records: list[Record]) -> Cells:
-        lines = [line for line, _ in records]
-        rows = [row if len(row) == self.width else self._fitted(line, row) for line, row in records]
-        grid = np.fromiter(chain.from_iterable(rows), object, len(rows) * self.width).reshape(-1, self.width)
+    def cells(self, records: Iterable[Record]) -> Cells:
+        lines: list[int] = []
+        flat: list[str] = []  # A list for each row would keep the garbage collector busy.
+        for line, record in records:
+            lines.append(line)
+            flat += record if len(record) == self.width else self._fitted(line, record)
+        grid = np.fromiter(flat, object, len(flat)).reshape(-1, self.width)
         for place in self.unnamed:
             for row in np.flatnonzero(grid[:, place] != ""):
                 if grid[row, place].strip():
@@ -172,6 +179,6 @@ class _Layout:
 
 def _chunks(records: Iterator[Record], layout: _Layout) -> Iterator[Cells]:
     size = max(1, _CHUNK_CELLS // layout.width)
-    yield layout.cells(list(islice(records, size)))
-    while batch := list(islice(records, size)):
-        yield layout.cells(batch)
+    yield layout.cells(islice(records, size))
+    while (cells := layout.cells(islice(records, size))).lines:
+        yield cells

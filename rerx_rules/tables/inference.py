@@ -13,6 +13,7 @@ from rerx_rules.tables.sheet import Array
 from rerx_rules.tables.values import Column
 
 _FEW_CODES = 10
+_RARE_SHARE = 0.1
 _ZERO_PADDED = re.compile(r"0[0-9]+")
 _WHOLE_CODE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 
@@ -23,7 +24,7 @@ def inferred(column: Column, note: Callable[[str], None]) -> Any:
     if texts and all(text.lower() in ("true", "false") for text in texts):
         return column.booleans()
     _, is_word = column.distinct_numbers
-    words = [text for text in column.distinct[is_word] if parse_number(text, ".") is parse_number(text, ",") is None]
+    words = [text for text in column.distinct[is_word] if all(parse_number(text, mark) is None for mark in ".,")]
     if words:
         _refuse_stray_words(column, words, len(texts) - len(words))
         return column.texts()
@@ -64,8 +65,10 @@ def _holds_whole_codes(column: Column) -> bool:
 
 
 def _refuse_stray_words(column: Column, words: list[str], numbers: int) -> None:
-    """A few codes such as `1`, `2`, `3+` are categories. Many different numbers are a quantity with a flaw."""
-    if numbers > min(_FEW_CODES, len(column.cells) / 2) and numbers > len(words):
+    """A few codes such as `1`, `2`, `3+` are categories. Many numbers, or rare words, suggest a flawed quantity."""
+    word_rows = pd.Series(column.cells, dtype=object).isin(words).sum()
+    are_rare = word_rows <= _RARE_SHARE * np.count_nonzero(column.spread(~column.blank))
+    if numbers > len(words) and (are_rare or numbers > min(_FEW_CODES, len(column.cells) / 2)):
         raise _not_a_number(column, words[0])
 
 

@@ -2,19 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from rerx_rules.tables.sheet import Array, Sheet
 
 _CELLS_EXAMINED = 500
-_TYPOGRAPHY = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'"})
+_TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009’０１２３４５６７８９．，－％", "-   '0123456789.,-%")
 _CURRENCY = re.compile(r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")
 
 
 def _number_pattern(mark: str, separator: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{separator} '])\d{{3}}(?:(?P=gap)\d{{3}})*"
-    lakhs = rf"[1-9]\d?(?:[{separator}]\d\d)+[{separator}]\d{{3}}" if mark == "." else grouped.replace("gap", "g")
+    lakhs = r"|[1-9]\d?(?:,\d\d)+,\d{3}" if mark == "." else ""
     return re.compile(
-        rf"(?P<sign>[-+]?)(?=[{mark}]?\d)(?P<whole>\d*|{grouped}|{lakhs})(?:[{mark}](?P<fraction>\d*))?"
+        rf"(?P<sign>[-+]?)(?=[{mark}]?\d)(?P<whole>\d*|{grouped}{lakhs})(?:[{mark}](?P<fraction>\d*))?"
         r"(?:(?P<exponent>[eE][-+]?\d+)|(?P<percent> ?%))?",
         re.ASCII,
     )
@@ -52,7 +53,7 @@ class Notation:
     """
 
     mark: str
-    basis: str
+    basis: Literal["stated", "shown", "assumed", "unknown"]
 
     def is_doubtful(self, text: str) -> bool:
         """Whether the other mark would make another number of this text, and might be the one meant."""

@@ -47,7 +47,7 @@ class Column:
     def blank(self) -> Array:
         """Which distinct texts mean no value, where numbers or booleans are expected."""
         markers = _NO_VALUE | {marker.strip().lower() for marker in self.missing}
-        return np.array([text.strip().lower() in markers for text in self.distinct.tolist()], dtype=bool)
+        return np.fromiter(map(markers.__contains__, map(str.lower, map(str.strip, self.distinct.tolist()))), bool)
 
     def spread(self, values: Array) -> Array:
         """From a value for each distinct text to a value for each row."""

@@ -1,7 +1,8 @@
 """Results as CSV, with values spelled as the language spells them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import chain
 from typing import IO
 
 import numpy as np
@@ -13,14 +14,18 @@ from rerx_rules.language.formatter import format_number
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
-def write_csv(frames: Iterable[pd.DataFrame], stream: IO[str]) -> None:
-    """Write frames with the same columns as one table, each as soon as it arrives."""
-    for number, frame in enumerate(frames):
-        if number == 0:
-            stream.write(",".join(map(_cell, frame.columns)) + "\n")
-        if len(frame):
-            columns = [_cells(column) for _, column in frame.items()]
-            stream.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
+class CsvWriter:
+    """Writes frames as one table. The header waits for the first, so that an early error leaves no output."""
+
+    def __init__(self, stream: IO[str], columns: Sequence[str]) -> None:
+        self._stream = stream
+        self._columns = columns
+        self._header = [tuple(map(_cell, columns))]
+
+    def write(self, frame: pd.DataFrame) -> None:
+        rows = zip(*(_cells(frame[name]) for name in self._columns), strict=True)
+        self._stream.write("\n".join([*map(",".join, chain(self._header, rows)), ""]))
+        self._header = []
 
 
 def _cells(column: pd.Series) -> list[str]:

@@ -1,0 +1,226 @@
+import bz2
+import gzip
+import lzma
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.source import DataSource
+
+CLEAN = "city,income,rate,paid\nZürich,1200.5,0.07,yes\nNA,30000,,no\n007,950,0.125,yes\n"
+EXPECTED = {"city": ["Zürich", "NA", "007"], "income": [1200.5, 30000, 950], "rate": [0.07, None, 0.125]}
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def policy(**types):
+    return n.Policy(tuple(n.Input(name, kind, optional=True) for name, kind in types.items()), ("a",))
+
+
+def values(frame):
+    return {name: [None if pd.isna(value) else value for value in column.tolist()] for name, column in frame.items()}
+
+
+@pytest.fixture
+def notes():
+    return []
+
+
+@pytest.fixture
+def source(tmp_path, notes):
+    def write(content, **options):
+        path = tmp_path / "data.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return DataSource(str(path), ReadOptions(**options), notes.append)
+
+    return write
+
+
+SAVED = {
+    "clean": CLEAN,
+    "decimal commas": EUROPEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": "".join(
+        f"  {line}  \n" for line in CLEAN.replace(",,", ",?,").replace(",", "   ").split("\n")
+    ),
+    "a space after each comma": CLEAN.replace(",", ", "),
+    "byte-order mark": CLEAN.replace("city", '"city"').encode("utf-8-sig"),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
+    "empty columns": "".join(f",{line.replace(',', ',,', 1)},\n" for line in CLEAN.splitlines()),
+    "rows that end in a delimiter": CLEAN.replace("yes", "yes,").replace("no", "no,"),
+    "row labels": "".join(f"{label},{line}\n" for label, line in zip(["", 0, 1, 2], CLEAN.splitlines(), strict=True)),
+    "title": "Loans, second quarter\n\n" + CLEAN,
+    "padded title": "Loans;;;\nExported;2024;;\n;;;\n" + EUROPEAN,
+    "Excel's delimiter line": "sep=;\n" + EUROPEAN,
+    "spaces around names": CLEAN.replace("city,income", " city ,income "),
+    **{
+        f"missing as {marker}": CLEAN.replace(",,", f",{marker},") for marker in ["NA", "n/a", "?", "NULL", "#N/A", " "]
+    },
+    "percent signs": CLEAN.replace("0.07", "7%").replace("0.125", "12.5 %"),
+    "thousands": CLEAN.replace("1200.5", '"$1,200.50"').replace("30000", '"30,000"'),
+    "European thousands": EUROPEAN.replace("1200", "1.200").replace("30000", "30.000 €"),
+    "spaced thousands": EUROPEAN.replace("1200", "1\u202f200").replace("30000", "30 000"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_file_as_saved_reads_as_the_clean_one(source, content):
+    features, target = source(content).read_for_learning("paid")
+    assert values(features) == EXPECTED
+    assert target.tolist() == ["yes", "no", "yes"]
+    inputs, truth = source(content).read_labelled(policy(city="text", income="number", rate="number"), "paid")
+    assert values(inputs) == EXPECTED
+    assert truth.equals(target)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        ("x,x,y\n1,2,3\n", "line 1 names 2 columns `x`"),
+        ("x,z,y\n1,2,3\n1,2\n1,2,3\n", "line 3.*has 2 cells but the header on line 1 has 3"),
+        ("x,y,z\n1,a,\n1,5,a,\n2,b,\n", "line 3.*has 4 cells"),
+        ('x,y\n1,"a\nb"\n\n1,2,3\n4,c\n', "line 5.*has 3 cells"),
+        ("x,z,y\n1,2,3,4\n5,6,7,8\n", "line 2 has `4` in column 4.*shifted"),
+        (",x,z,y\n1,2,3,\n5,6,7,\n", "line 2 has `1` in column 1.*shifted"),
+        ('x,y\n1,a\n2,"b\n3,c\n', "line 3 has a quote"),
+        ("x;y\n12;a\n1.234;b\n", "line 3 has `1.234` in column `x`.*--decimal"),
+        ('x,y\n12,a\n"1,234",b\n', "line 3 has `1,234`.*--decimal"),
+        ("x;y\n1.5;a\n2,5;b\n", "line 3 has `2,5`.*--decimal"),
+        ("x,y\n" + "".join(f"{i},a\n" for i in range(30)) + "tbd,b\n", "line 32 has `tbd`.*--missing.*--categorical"),
+        ("x,y\n" + "12,a\n24,b\n" * 9 + "#DIV/0!,b\n", "line 20 has `#DIV/0!`"),
+        ("x,Y\n1,a\n", "no column `y`; did you mean `Y`"),
+        ("1,a\n2,b\n", "no column `y`.*--no-header"),
+        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (b"PK\x03\x04\x14\x00", "save it as CSV"),
+        (b"x,y\n\x81\x8d,a\n", "--encoding"),
+    ],
+)
+def test_a_doubtful_file_is_refused_with_the_cause(source, content, message):
+    with pytest.raises(DataError, match=f"data.csv: .*{message}"):
+        source(content).read_for_learning("y")
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("x;y\n1.234;a\n", {"decimal": ","}, {"x": [1234]}),
+        ("x;y\n1.234;a\n", {"decimal": "."}, {"x": [1.234]}),
+        ("x:y\n1:a\n", {"delimiter": ":"}, {"x": [1]}),
+        ("x,z,y\n-999,?,a\n2,b,a\n", {"missing": ("-999", "?")}, {"x": [None, 2], "z": [None, "b"]}),
+        ("a,b\n\nx,y\n1,a\n", {"header_row": 3}, {"x": [1]}),
+        ("x,y\nДа,a\n".encode("cp1251"), {"encoding": "cp1251"}, {"x": ["Да"]}),
+    ],
+)
+def test_flags_settle_it(source, content, options, expected):
+    assert values(source(content, **options).read_for_learning("y")[0]) == expected
+
+
+@pytest.mark.parametrize(
+    "options", [{"delimiter": ";;"}, {"decimal": "x"}, {"encoding": "hex"}, {"no_header": True, "header_row": 2}]
+)
+def test_bad_flags_are_named(options):
+    with pytest.raises(DataError, match="--" + next(iter(options)).replace("_", "-")):
+        ReadOptions(**options)
+
+
+def test_no_header(source):
+    features, target = source("A11 6 1\nA12 48 2\n", no_header=True).read_for_learning("column3")
+    assert values(features) == {"column1": ["A11", "A12"], "column2": [6, 48]}
+    assert target.tolist() == ["1", "2"]
+
+
+def test_odd_rows_are_noted(source, notes):
+    source("Loans\nx,y\nq,a\n,\nTotal,b\n").read_for_learning("y")
+    assert sorted(note.split(": ")[1][:14] for note in notes) == ["read line 5 as", "skipped 1 row ", "took line 2 as"]
+
+
+def test_inferred_types(source):
+    text = "code,zip,size,flag,region,padded,id,y\n1,007,1,TRUE,10,01,a,0\n2,010,3+,,NA,02,b,NA\n"
+    features, target = source(text).read_for_learning(
+        "y", categorical=["code", "zip", "region"], numeric=["padded"], ignore=["id"]
+    )
+    assert values(features) == {
+        "code": [1, 2],
+        "zip": ["007", "010"],
+        "size": ["1", "3+"],
+        "flag": [True, None],
+        "region": [10, None],
+        "padded": [1, 2],
+    }
+    assert features["code"].dtype == "category"
+    assert target.tolist() == ["0", None]
+    assert values(source(text).read_for_learning("y")[0])["zip"] == ["007", "010"]
+
+
+def test_cells_that_do_not_convert_stay_text(source):
+    text = "x,b,s\n007,Yes, a\n1_0,maybe,\n,0,None\n"
+    inputs, kept = source(text).read(policy(x="integer", b="boolean", s="text"), ["x"])
+    assert values(inputs) == {"x": [7, "1_0", None], "b": [True, "maybe", False], "s": [" a", None, "None"]}
+    assert values(kept) == {"x": ["007", "1_0", ""]}
+
+
+@pytest.mark.parametrize("last", ["1", "1%"], ids=["plain", "one by one"])
+def test_doubles_survive_exactly(source, last):
+    rng = np.random.default_rng(0)
+    numbers = (rng.normal(size=2000) * 10.0 ** rng.integers(-20, 20, 2000)).tolist()
+    text = "\n".join(["x", *map(repr, numbers), last])
+    assert source(text).read(policy(x="number")).inputs["x"].tolist()[:-1] == numbers
+
+
+def test_other_spellings_of_numbers(source):
+    spellings = {"(5)": -5, "5-": -5, "−5": -5, "-$5": -5, "1'000.5": 1000.5, "1,00,000": 1e5, "-inf": -math.inf}
+    spellings |= {
+        "２４": 24,
+        "10²": "10²",
+        ".5": 0.5,
+        "5.": 5,
+        "+1E3": 1000,
+        "1 2": "1 2",
+        "1,23,4": "1,23,4",
+        "--5": "--5",
+        "%": "%",
+    }
+    text = "\n".join(["x", *(f'"{spelling}"' for spelling in spellings)])
+    assert source(text).read(policy(x="number")).inputs["x"].tolist() == list(spellings.values())
+
+
+def test_one_column(source):
+    inputs = source('months since late\n1\n""\n3\n\n').read(policy(**{"months since late": "number"})).inputs
+    assert values(inputs) == {"months since late": [1, None, 3]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_chunks_are_the_whole_in_pieces(source, encoding):
+    data = source(("x;s\n" + "".join(f"{i},5;ééééé\n" for i in range(110_000))).encode(encoding))
+    chunks = [rows.inputs for rows in data.chunks(policy(x="number", s="text"))]
+    whole = pd.concat(chunks)
+    assert len(chunks) > 1
+    assert whole.index.tolist() == list(range(1, 110_001))
+    assert (whole["x"] == whole.index - 0.5).all()
+    assert set(whole["s"]) == {"ééééé"}
+
+
+def test_a_late_decimal_comma_is_not_read_as_thousands(source):
+    with pytest.raises(DataError, match="line 5002 has `1,250`"):
+        source("x\ty\n" + "1\ta\n" * 5000 + "1,250\tb\n").read(policy(x="number"))
+
+
+def test_the_flags_load_no_heavy_library():
+    code = "import sys, rerx_rules.cli.data; sys.exit(bool({'numpy', 'pandas'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
