@@ -1,0 +1,76 @@
+"""Training data as arrays. Extractors refer to its rows by position."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.rounding import typical
+from rerx_rules.language import nodes as n
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """A column. `values` holds numbers or, where there are `levels`, positions among them; NaN is missing."""
+
+    name: str
+    type: n.InputType
+    values: Floats
+    levels: tuple[n.Value, ...] | None = None
+
+    @cached_property
+    def optional(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    @cached_property
+    def two_valued(self) -> bool:
+        return len(np.unique(self.values[~np.isnan(self.values)])) == 2
+
+    @cached_property
+    def fill(self) -> float:
+        """What stands for a missing number in a sum."""
+        return typical(self.values)
+
+    @cached_property
+    def codes(self) -> frozenset[int]:
+        return frozenset(range(len(self.levels or ())))
+
+    def named(self, codes: frozenset[int]) -> list[n.Value]:
+        return [level for code, level in enumerate(self.levels or ()) if code in codes]
+
+    def declaration(self) -> n.Input:
+        return n.Input(self.name, self.type, self.optional, allowed=None if self.type == "boolean" else self.levels)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`labels` are positions in `classes`, which run from the commonest to the rarest with `adverse` last."""
+
+    frame: pd.DataFrame
+    attributes: tuple[Attribute, ...]
+    labels: Rows
+    weights: Floats
+    classes: tuple[str, ...]
+    adverse: str | None = None
+
+    @property
+    def rows(self) -> Rows:
+        return np.arange(len(self.labels))
+
+    def counts(self, rows: Rows) -> Floats:
+        """The weight of each class."""
+        return np.asarray(np.bincount(self.labels[rows], self.weights[rows], len(self.classes)), dtype=np.float64)
+
+    def counts_by(self, rows: Rows, groups: Rows, group_count: int) -> Floats:
+        """The weight of each class, with a row for each group."""
+        width = len(self.classes)
+        cells = np.bincount(groups * width + self.labels[rows], self.weights[rows], group_count * width)
+        return np.asarray(cells, dtype=np.float64).reshape(group_count, width)

@@ -1,0 +1,112 @@
+"""From the user's columns and labels, as they come, to a `Dataset`."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import infer_dtype
+from sklearn.utils import check_array, column_or_1d
+
+from rerx_rules.extraction.dataset import Attribute, Dataset
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError, did_you_mean
+from rerx_rules.language.labels import class_text
+
+_NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
+_TEMPORAL = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """A frame whose column names are text. The columns of an array are x0, x1 and so on."""
+    if isinstance(table, pd.DataFrame):
+        return table.rename(columns=str)
+    if hasattr(table, "columns") and hasattr(table, "to_pandas"):
+        return table.to_pandas()
+    # NumPy would turn the numbers in a list of mixed rows into text.
+    cells = np.array(table, dtype=object) if isinstance(table, list | tuple) else table
+    array = check_array(cells, dtype=None, ensure_all_finite=False, input_name="X")
+    return pd.DataFrame(array, columns=[f"x{index}" for index in range(array.shape[1])])
+
+
+def known_columns(names: str | Iterable[object] | None, frame: pd.DataFrame, purpose: str) -> list[str]:
+    listed = [names] if isinstance(names, str) else [] if names is None else [str(name) for name in names]
+    for name in listed:
+        if name not in frame.columns:
+            raise DataError(f"the data has no column `{name}` {purpose}{did_you_mean(name, frame.columns)}")
+    return listed
+
+
+def read_labels(target: Any) -> np.ndarray:
+    if target is None:
+        raise DataError("fitting requires y to be passed, but the target y is None")
+    if absent := int(np.sum(pd.isna(np.asarray(target, dtype=object)))):
+        raise DataError(f"the target is missing (NaN) in {absent:,} of the rows; label them or leave them out")
+    labels = np.asarray(target.tolist() if isinstance(target, pd.Series) else target)
+    labels = column_or_1d(labels, warn=True)
+    kind = infer_dtype(labels)
+    is_whole = kind in _NUMERIC and all(float(label).is_integer() for label in np.unique(labels))
+    if not is_whole and kind not in ("string", "boolean", "empty"):
+        found = "continuous numbers" if kind in _NUMERIC else f"{kind} values"
+        raise DataError(f"Unknown label type: classes are text, booleans or whole numbers, but the target has {found}")
+    return np.asarray(labels)
+
+
+def read_dataset(frame: pd.DataFrame, labels: np.ndarray, *, adverse: object, categorical: Any, ignore: Any) -> Dataset:
+    if len(frame) != len(labels):
+        raise DataError(f"the data has {len(frame):,} rows but the target has {len(labels):,}")
+    if not len(frame):
+        raise DataError("there are no rows to learn from")
+    coded = known_columns(categorical, frame, "to treat as categorical")
+    frame = frame.drop(columns=known_columns(ignore, frame, "to ignore"))
+    if frame.columns.has_duplicates:
+        raise DataError(f"two columns are named `{frame.columns[frame.columns.duplicated()][0]}`; rename one")
+    attributes = [_attribute(name, frame[name], name in coded) for name in frame.columns]
+    if not any(attributes):
+        raise DataError("there are no columns to learn from, apart from the target")
+    distinct, positions, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    texts = [class_text(label) for label in distinct]
+    adverse_text = _adverse_class(adverse, texts)
+    if len(texts) == 1:
+        raise DataError(f'the target has only one class, "{texts[0]}"; rules need at least two to tell apart')
+    order = sorted(range(len(texts)), key=lambda index: (texts[index] == adverse_text, -counts[index]))
+    classes = tuple(texts[index] for index in order)
+    usable = tuple(filter(None, attributes))
+    return Dataset(frame, usable, np.argsort(order)[positions], np.ones(len(frame)), classes, adverse_text)
+
+
+def _adverse_class(adverse: object, classes: list[str]) -> str | None:
+    if adverse is None or class_text(adverse) in classes:
+        return None if adverse is None else class_text(adverse)
+    listed = ", ".join(f'"{name}"' for name in classes)
+    raise RerxError(f'the adverse class "{class_text(adverse)}" is not in the target, whose classes are {listed}')
+
+
+def _attribute(name: str, column: pd.Series, is_categorical: bool) -> Attribute | None:
+    """Nothing for a column that a rule could not test."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column, is_categorical = column.astype(object), True
+    present = column.notna().to_numpy()
+    if not present.any():
+        return None
+    kind = infer_dtype(column[present])
+    if kind not in (*_NUMERIC, "string", "boolean"):
+        found = "dates or times" if kind in _TEMPORAL else "values that are not all numbers, all text or all booleans"
+        warnings.warn(f"column `{name}` is left out: it holds {found}", stacklevel=2)
+        return None
+    values = np.full(len(column), np.nan)
+    if kind in _NUMERIC:
+        values[present] = column[present].to_numpy(dtype=np.float64)
+        if np.isinf(values).any():
+            raise DataError(f"column `{name}` is infinite in row {np.isinf(values).argmax() + 1}")
+        if not is_categorical:
+            return Attribute(name, "number", values)
+    values[present], levels = pd.factorize(values[present] if kind in _NUMERIC else column[present], sort=True)
+    return Attribute(name, _input_type(kind, levels), values, tuple(np.asarray(levels).tolist()))
+
+
+def _input_type(kind: str, levels: np.ndarray) -> n.InputType:
+    if kind in _NUMERIC:
+        return "number" if (levels % 1).any() else "integer"
+    return "text" if kind == "string" else "boolean"

@@ -1,0 +1,80 @@
+"""The Re-RX algorithm of Setiono, Baesens and Mues."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rerx_rules.extraction.dataset import Rows
+from rerx_rules.extraction.encoding import Feature, NetworkTrainer, features_of
+from rerx_rules.extraction.growing import grow_tree
+from rerx_rules.extraction.hyperplane import boundary
+from rerx_rules.extraction.tree import Branch, Leaf, Tree, majority, prune_tree, within_size
+
+# The errors that one more condition has to save.
+_PRICE_OF_CONDITION = 0.5
+
+
+@dataclass(frozen=True)
+class Recursion:
+    """Re-RX on `rows`. A rule is refined if its support exceeds `min_support` (δ1) and its error `max_error` (δ2)."""
+
+    trainer: NetworkTrainer
+    rows: Rows
+    max_conditions: int
+    min_support: float
+    max_error: float
+    split_continuous: bool
+    hidden_units: int | None
+
+    def tree(self) -> Tree:
+        data = self.trainer.data
+        tree = self._extract(self.rows, features_of(data.attributes), self.max_conditions)
+        return within_size(prune_tree(tree, data, self.rows, _PRICE_OF_CONDITION), data, self.rows, self.max_conditions)
+
+    def _extract(self, rows: Rows, features: Sequence[Feature], room: int) -> Tree:
+        """`room` is the number of conditions that the rules above have left."""
+        data = self.trainer.data
+        pruned = self.trainer.fit(features, rows, self.hidden_units)
+        surviving = pruned.encoding.features
+        splittable = [feature for feature in surviving if feature.is_discrete or self.split_continuous]
+        # The rows that the network gets right may all be of one class, which leaves the tree nothing to learn.
+        for examples in (rows[pruned.is_right(data, rows)], rows):
+            tree = grow_tree(data, examples, splittable)
+            if isinstance(tree, Branch):
+                return self._refine(tree, rows, surviving, room)
+        return self._hyperplanes(rows, surviving, room, cuts=np.count_nonzero(data.counts(rows)) - 1)
+
+    def _refine(self, tree: Tree, rows: Rows, features: Sequence[Feature], room: int) -> Tree:
+        if isinstance(tree, Leaf):
+            return self._extract(rows, features, room) if room > 0 and self._needs_refining(rows) else tree
+        yes, no = tree.part(rows)
+        return Branch(
+            tree.question,
+            self._refine(tree.yes, yes, features, room - 1),
+            self._refine(tree.no, no, features, room - 1),
+        )
+
+    def _needs_refining(self, rows: Rows) -> bool:
+        data = self.trainer.data
+        counts = data.counts(rows)
+        support = counts.sum() / data.weights[self.rows].sum()
+        return bool(support > self.min_support and counts.sum() - counts.max() > self.max_error * counts.sum())
+
+    def _hyperplanes(self, rows: Rows, features: Sequence[Feature], room: int, cuts: int) -> Tree:
+        """One hyperplane parts two classes. More classes may take more `cuts`, one inside another."""
+        data = self.trainer.data
+        continuous = [feature for feature in features if not feature.is_discrete]
+        if not continuous or cuts < 1 or room < 1:
+            return majority(data, rows)
+        pruned = self.trainer.fit(continuous, rows, units=1, max_inputs=room)
+        question = boundary(pruned, data, rows)
+        if question is None:
+            return majority(data, rows)
+        holds = question.holds(rows)
+        room -= len(pruned.encoding.features)
+        yes, no = (
+            self._hyperplanes(side, continuous, room, cuts - 1 if self._needs_refining(side) else 0)
+            for side in (rows[holds], rows[~holds])
+        )
+        return Branch(question, yes, no)
