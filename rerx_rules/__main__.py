@@ -1,0 +1,3 @@
+from rerx_rules.cli.app import main
+
+main()

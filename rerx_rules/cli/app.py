@@ -1,0 +1,53 @@
+"""The `rerx` command, and the one place where errors become messages and exit statuses."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from rerx_rules.cli.common import FAILURE_STATUS, describe_error, note
+from rerx_rules.language.errors import RerxError
+
+COMMANDS = ["extract", "run", "evaluate", "fmt", "integrate", "render"]
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for _name in COMMANDS:
+    try:
+        app.command(_name)(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
+    except ModuleNotFoundError:  # TEMPORARY
+        pass
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rerx-rules {version('rerx-rules')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Learn, review, deploy and audit decision rules.
+
+    Exit status: 0 fine, 1 findings or differences, 2 the command could not run.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected results are the same bytes as with -o, whatever the platform's defaults.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            app(arguments, prog_name="rerx")
+    except (RerxError, OSError) as error:
+        note(describe_error(error))
+        sys.exit(FAILURE_STATUS)

@@ -1,0 +1,65 @@
+"""Options and output that the commands share."""
+
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from rerx_rules.language.files import replacing
+
+FINDINGS_STATUS = 1
+FAILURE_STATUS = 2
+
+
+class ReportFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+Rules = Annotated[Path, typer.Argument(metavar="RULES", help="The rule file.", show_default=False)]
+RuleFiles = Annotated[list[Path], typer.Argument(metavar="RULES...", help="The rule files.", show_default=False)]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+]
+Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Copy this column to the result. Repeatable.")]
+Show = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add this score or definition. Repeatable.")]
+Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
+
+
+@contextmanager
+def output_stream(output: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a file that is replaced only if the block succeeds."""
+    if output is None:
+        yield sys.stdout
+    else:
+        with replacing(output) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
+            yield stream
+
+
+def emit(text: str, output: Path | None) -> None:
+    with output_stream(output) as stream:
+        stream.write(text)
+
+
+def emit_json(report: object, output: Path | None) -> None:
+    emit(json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n", output)
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that a value in a user's file cannot drive the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"error: {error.filename}: {error.strerror}"
+    return f"error: {error}"

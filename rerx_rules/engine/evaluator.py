@@ -1,0 +1,165 @@
+"""Expressions over arrays of rows."""
+
+import operator
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from rerx_rules.engine.columns import Column, Floats, Mask
+from rerx_rules.language import nodes as n
+from rerx_rules.language.kinds import kind_of, kinds_of_names
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_QUANTIFIERS = {"at least": operator.ge, "at most": operator.le, "exactly": operator.eq}
+_FEW_MEMBERS = 8
+
+
+def _divide(dividend: Any, divisor: Any) -> Any:
+    return dividend / np.where(divisor == 0, np.nan, divisor)
+
+
+_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+}
+
+
+class Evaluator:
+    """A condition is asked where it is true, or where it is false; elsewhere it is unknown. NaN is a missing number.
+
+    Results may be shared, so callers must not write to them.
+    """
+
+    def __init__(self, policy: n.Policy, columns: Mapping[str, Column], size: int, needed: Collection[str]) -> None:
+        """`needed` are the definitions that will be used, with all those behind them."""
+        self.size = size
+        self._columns = columns
+        self._kinds = kinds_of_names(policy)
+        self._special = {item.name: item.special for item in policy.inputs}
+        self._numbers: dict[str, Floats] = {}
+        self._truths: dict[tuple[str, bool], Mask] = {}
+        # In file order, so that a long chain of definitions needs no recursion.
+        for definition in policy.definitions:
+            if definition.name in needed:
+                self._define(definition)
+
+    def number(self, expression: n.Expression) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.broadcast_to(self._quantity(expression), self.size)
+
+    def where(self, condition: n.Expression, truth: bool = True) -> Mask:
+        with np.errstate(all="ignore"):
+            return self._where(condition, truth)
+
+    def _define(self, definition: n.Definition) -> None:
+        if isinstance(definition, n.Score):
+            total = np.full(self.size, definition.start)
+            for line in definition.lines:
+                total += self.where(line.condition) * line.change
+            self._numbers[definition.name] = total
+        elif self._kinds[definition.name] == "number":
+            self._numbers[definition.name] = self.number(definition.value)
+        else:
+            for truth in (True, False):
+                self._truths[definition.name, truth] = self.where(definition.value, truth)
+
+    def _quantity(self, e: n.Expression) -> Any:
+        match e:
+            case n.Number():
+                return np.float64(e.value)
+            case n.Name():
+                if e.name not in self._numbers:
+                    values, codes = self._columns[e.name].values, self._special[e.name]
+                    self._numbers[e.name] = np.where(_is_in(values, codes), np.nan, values) if codes else values
+                return self._numbers[e.name]
+            case n.Negate():
+                return -self._quantity(e.operand)
+            case n.Fill():
+                values = self._quantity(e.operand)
+                return np.where(np.isnan(values), e.fallback, values)
+            case n.Arithmetic():
+                result = self._quantity(e.operands[0])
+                for sign, operand in zip(e.operators, e.operands[1:], strict=True):
+                    result = _ARITHMETIC[sign](result, self._quantity(operand))
+                return result
+        raise TypeError(f"not a number: {e}")
+
+    def _where(self, e: n.Expression, truth: bool) -> Mask:
+        match e:
+            case n.Compare(operator="=" | "!="):
+                return self._equal(e.left, e.right, truth == (e.operator == "="))
+            case n.Compare():
+                ordering = _ORDERINGS[e.operator if truth else _OPPOSITES[e.operator]]
+                return self._full(ordering(self._quantity(e.left), self._quantity(e.right)))
+            case n.And() | n.Or():
+                join = operator.and_ if isinstance(e, n.And) == truth else operator.or_
+                result = self._where(e.operands[0], truth)
+                for operand in e.operands[1:]:
+                    result = join(result, self._where(operand, truth))
+                return result
+            case n.In():
+                return self._member(e.operand, e.values, truth != e.negated)
+            case n.IsMissing():
+                missing = self._tested(e.operand).missing()
+                return missing if truth != e.negated else ~missing
+            case n.Not():
+                return self._where(e.operand, not truth)
+            case n.Name():
+                return (
+                    self._full(self._columns[e.name].values == truth)
+                    if e.name in self._columns
+                    else self._truths[e.name, truth]
+                )
+            case n.Count():
+                count = np.zeros(self.size, np.min_scalar_type(len(e.operands) + 1))
+                for operand in e.operands:
+                    count += self._where(operand, True)
+                holds: Mask = _QUANTIFIERS[e.quantifier](count, min(e.count, len(e.operands) + 1))
+                return holds if truth else ~holds
+            case n.Boolean():
+                return np.full(self.size, e.value == truth)
+        raise TypeError(f"not a condition: {e}")
+
+    def _full(self, result: Any) -> Mask:
+        return result if np.ndim(result) else np.full(self.size, result)
+
+    def _tested(self, e: n.Expression) -> Column:
+        """An operand of `=`, `!=`, `in` or `is missing`, where an input's special codes are themselves."""
+        if isinstance(e, n.Name) and e.name in self._columns:
+            return self._columns[e.name]
+        if isinstance(e, n.Text):
+            return Column(np.zeros(self.size, np.int8), {e.value: 0})
+        if kind_of(e, self._kinds) == "number":
+            return Column(self.number(e))
+        codes = self._where(e, True) * np.int8(2) + self._where(e, False) - np.int8(1)
+        return Column(codes, {False: 0, True: 1})
+
+    def _member(self, operand: n.Expression, values: Iterable[n.Value], inside: bool) -> Mask:
+        column = self._tested(operand)
+        codes = column.categories
+        found = _is_in(column.values, [*values] if codes is None else [codes[v] for v in values if v in codes])
+        return found if inside else ~(found | column.missing())
+
+    def _equal(self, left: n.Expression, right: n.Expression, equal: bool) -> Mask:
+        if isinstance(right, n.Constant):
+            return self._member(left, [right.value], equal)
+        one, other = self._tested(left), self._tested(right)
+        values = other.values
+        if one.categories is not None and other.categories is not None:
+            no_match = len(one.categories)
+            values = np.array([*(one.categories.get(level, no_match) for level in other.categories), no_match])[values]
+        same: Mask = one.values == values
+        return same if equal else ~(same | one.missing() | other.missing())
+
+
+def _is_in(values: Any, members: Collection[Any]) -> Mask:
+    if len(members) > _FEW_MEMBERS:
+        return np.isin(values, list(members))
+    found = np.zeros(len(values), bool)
+    for member in members:
+        found |= values == member
+    return found

@@ -1,0 +1,40 @@
+"""Class probabilities, from the `odds` item and the `seen` counts of the file alone."""
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.engine.decide import Decisions, decide_table
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.walk import flatten
+
+
+def probabilities(policy: n.Policy, data: pd.DataFrame) -> pd.DataFrame:
+    """One column for each class that the file names, on the data's index; NaN where the file says nothing."""
+    return probabilities_of(decide_table(policy, data))
+
+
+def classes_of(policy: n.Policy) -> list[str]:
+    from_odds = [policy.odds.good, policy.odds.bad] if policy.odds else []
+    return list(dict.fromkeys([*from_odds, *(label for arm in flatten(policy) for label, _ in arm.verdict.seen)]))
+
+
+def probabilities_of(decisions: Decisions) -> pd.DataFrame:
+    classes = classes_of(decisions.policy)
+    if not classes:
+        raise RerxError("the policy gives no probabilities: it has neither an `odds` item nor `seen` counts")
+    counts = np.zeros((len(decisions.arms) + 2, len(classes)))
+    for index, arm in enumerate(decisions.arms):
+        for label, count in arm.verdict.seen:
+            counts[index, classes.index(label)] = count
+    counts[counts.sum(axis=1) == 0] = counts.sum(axis=0)
+    with np.errstate(all="ignore"):
+        shares = (counts / counts.sum(axis=1, keepdims=True))[decisions.arm]
+        if (odds := decisions.policy.odds) is not None:
+            points = decisions.shown(odds.score)
+            scored = ~np.isnan(points)
+            good_to_bad = odds.ratio * np.exp2((points[scored] - odds.at) / odds.doubling)
+            shares[scored] = 0
+            shares[scored, 0] = 1 / (1 + 1 / good_to_bad)
+            shares[scored, 1] = 1 / (1 + good_to_bad)
+    return pd.DataFrame(shares, index=decisions.data.index, columns=classes)

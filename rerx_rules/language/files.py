@@ -1,0 +1,66 @@
+"""Reading and writing rule files, named as in `json`."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.formatter import format_policy
+from rerx_rules.language.parser import parse
+
+
+def loads(text: str | bytes, *, name: str = "<text>") -> n.Policy:
+    """Parse and check a rule file's text. `name` stands for the file in messages."""
+    try:
+        return parse(text.decode() if isinstance(text, bytes) else text, name)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RerxError(f"{name}:{line}: a rule file must be UTF-8 text; save it again as UTF-8") from None
+
+
+def load(file: str | os.PathLike[str] | TextIO) -> n.Policy:
+    """Read a policy from a path or an open file."""
+    if isinstance(file, str | os.PathLike):
+        return loads(Path(file).read_bytes(), name=str(file))
+    return loads(file.read(), name=str(getattr(file, "name", "<file>")))
+
+
+def dumps(policy: n.Policy) -> str:
+    """The policy in the canonical layout."""
+    return format_policy(policy)
+
+
+def dump(policy: n.Policy, file: str | os.PathLike[str] | TextIO) -> None:
+    """Write a policy to an open file, or to a path, which is replaced only once the text is complete."""
+    if isinstance(file, str | os.PathLike):
+        with replacing(file) as draft:
+            draft.write_bytes(dumps(policy).encode())
+    else:
+        file.write(dumps(policy))
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only if the block succeeds."""
+    if Path(path).exists() and not Path(path).is_file():
+        # A pipe or device cannot be replaced, and a folder fails with its own name.
+        yield Path(path)
+        return
+    target = Path(path).resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    except OSError as error:
+        if error.filename in (str(draft), draft):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)

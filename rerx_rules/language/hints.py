@@ -1,0 +1,89 @@
+"""Syntax errors in the words of the rule's author."""
+
+import re
+
+from rerx_rules.language.errors import closest
+from rerx_rules.language.words import RESERVED
+
+A_NAME, A_NUMBER, A_TEXT, THE_END = "a name", "a number", "text in double quotes", "the end of the file"
+_COMPARATORS = {"=", "!=", "<", "<=", ">", ">="}
+_OPERATORS = _COMPARATORS | {"+", "-", "*", "/", "and", "or", "not", "in", "is"}
+_ITEM_WORDS = {"input", "outcomes", "adverse", "invalid", "let", "score", "odds", "assert", "test", "rule", "otherwise"}
+_STRAIGHT_QUOTES = 'text goes in straight double quotes, as in "approve"'
+_CHARACTER_HINTS = {
+    **dict.fromkeys("'“”„‘’«»", _STRAIGHT_QUOTES),
+    **dict.fromkeys("−–—", "write a plain `-`"),
+    **dict.fromkeys("[]", "lists go in round brackets"),
+    **dict.fromkeys("$€£", "write amounts without a currency sign"),
+    '"': "this text is never closed: end it with a double quote on the same line",
+    "`": "this name is never closed: end it with a backtick",
+    "&": "write `and`",
+    "|": "write `or`",
+    "!": "write `not`, or `!=`",
+    "%": "write a share as a fraction: 0.45, not 45%",
+    ";": "items need nothing between them",
+    "≤": "write `<=`",
+    "≥": "write `>=`",
+    "≠": "write `!=`",
+    "×": "write `*`",
+}
+_PAIR_HINTS = {
+    ("=", "="): "equality is a single `=`",
+    ("<", ">"): "write `!=`",
+    ("=", ">"): "write `>=`",
+    ("=", "<"): "write `<=`",
+    ("=", "missing"): "write `is missing`",
+    ("/", "/"): "a comment starts with `#`",
+}
+_FOREIGN_WORDS = {"else": "otherwise", "null": "missing", "none": "missing", "when": "if", "string": "text"}
+_FOREIGN_WORDS |= {"str": "text", "float": "number", "default": "otherwise"}
+
+
+def character_hint(character: str) -> str:
+    return _CHARACTER_HINTS.get(character, "a name with this character in it goes in backticks")
+
+
+def expectation(accepted: set[str]) -> str:
+    """What could have come next, without the long tail of operators and items."""
+    if {A_NAME, A_NUMBER, "("} <= accepted:
+        return "a name, a number or text in double quotes"
+    shown = accepted - _OPERATORS if {"+", "*"} <= accepted else accepted - {"-"}
+    ends_item = THE_END in shown
+    words = sorted(
+        word if " " in word else f"`{word}`" for word in (shown - _ITEM_WORDS - {THE_END} if ends_item else shown)
+    )
+    words += ["an operator"] if {"+", "*"} <= accepted else []
+    words += ["a new item such as `rule`"] if ends_item else []
+    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def token_hint(previous: str, found: str, accepted: set[str]) -> str | None:
+    if (previous, found) in _PAIR_HINTS:
+        return _PAIR_HINTS[previous, found]
+    if accepted == {"rerx"}:
+        return "a rule file starts with the line `rerx 1`"
+    if found in RESERVED and A_NAME in accepted:
+        return f"`{found}` is a reserved word; to use it as a name, put it in backticks"
+    if found in _COMPARATORS and previous in _COMPARATORS:
+        return "the comparisons are `=`, `!=`, `<`, `<=`, `>` and `>=`"
+    if found in _COMPARATORS and "and" in accepted:
+        return "comparisons do not chain: write `1 < x and x < 5`"
+    if found == "," and previous[:1].isdigit():
+        return "write numbers with a decimal point and no thousands separator"
+    if re.match(r"[^\W\d]", found):
+        return _word_hint(previous, found, accepted)
+    if found[:1].isdigit() and A_NAME in accepted:
+        return "a name that starts with a digit goes in backticks"
+    return "a name is bare or in backticks, not in double quotes" if found[:1] == '"' and A_NAME in accepted else None
+
+
+def _word_hint(previous: str, found: str, accepted: set[str]) -> str | None:
+    keywords = accepted & RESERVED
+    meant = _FOREIGN_WORDS.get(found.lower()) or closest(found, sorted(keywords))
+    if meant in keywords and found not in RESERVED:
+        return f"did you mean `{meant}`?"
+    if A_TEXT in accepted:
+        return f'write "{found}"'
+    if found not in RESERVED and previous not in RESERVED and previous[-1:].isalnum():
+        return "a name with a space in it, or a digit in front, goes in backticks"
+    return None

@@ -1,0 +1,247 @@
+"""From Lark's parse tree to nodes. Each method is named after a rule of the grammar and gets all its tokens."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from lark import Token, v_args
+from lark.visitors import Transformer_NonRecursive
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.build import all_of, any_of, conjuncts
+from rerx_rules.language.comments import POLICY_OWNER, LayoutLine
+from rerx_rules.language.source import Source
+
+
+class Clause(NamedTuple):
+    """A part of an item, or an item with no node of its own, named by its first word."""
+
+    word: str
+    value: Any
+    span: n.Span
+
+
+def span_of(*parts: Any) -> n.Span:
+    present = [part for part in parts if part is not None]
+    first, last = (
+        n.Span(part.start_pos or 0, part.end_pos or 0, part.line or 1) if isinstance(part, Token) else part.span
+        for part in (present[0], present[-1])
+    )
+    return n.Span(first.start, last.end, first.line)
+
+
+def _elements(parts: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple(part for part in parts if not isinstance(part, Token))
+
+
+def _value(clause: Clause | None, default: Any = None) -> Any:
+    return default if clause is None else clause.value
+
+
+@v_args(inline=True)
+class NodeBuilder(Transformer_NonRecursive[Token, list[Any]]):
+    def __init__(self, source: Source) -> None:
+        super().__init__(visit_tokens=False)
+        self.source = source
+        self.lines: list[LayoutLine] = []
+
+    def _mark(self, owner: int, anchor: str, *parts: Any) -> None:
+        if any(part is not None for part in parts):
+            self.lines.append(LayoutLine(*span_of(*parts)[:2], owner, anchor))
+
+    def _one_line(self, *parts: Any) -> n.Span:
+        span = span_of(*parts)
+        self._mark(span.start, "head", *parts)
+        return span
+
+    def _header(self, value: Any, *parts: Any) -> Clause:
+        self._mark(POLICY_OWNER, "head" if parts[0] == "rerx" else str(parts[0]), *parts)
+        return Clause(str(parts[0]), value, span_of(*parts))
+
+    def start(self, _version: Clause, *items: Any) -> list[Any]:
+        return list(items)
+
+    def version(self, *parts: Token) -> Clause:
+        return self._header(None, *parts)
+
+    def outcomes(self, *parts: Any) -> Clause:
+        return self._header(_elements(parts), *parts)
+
+    def adverse(self, *parts: Any) -> Clause:
+        return self._header(_elements(parts), *parts)
+
+    def invalid(self, *parts: Any) -> Clause:
+        return self._header(parts[1], *parts)
+
+    def input(self, *parts: Any) -> n.Input:
+        _, name, _, optional, input_type, domain, special, label = parts
+        limits = _value(domain, {})
+        return n.Input(
+            name.name,
+            input_type.value,
+            optional is not None,
+            limits.get("from"),
+            limits.get("to"),
+            limits.get("in"),
+            _value(special, ()),
+            _value(label),
+            span=self._one_line(*parts),
+        )
+
+    def range(self, *parts: Any) -> Clause:
+        limits = {str(word): limit.value for word, limit in zip(parts[::2], parts[1::2], strict=True)}
+        return Clause("from", limits, span_of(*parts))
+
+    def allowed(self, *parts: Any) -> Clause:
+        return Clause("in", {"in": tuple(member.value for member in _elements(parts))}, span_of(*parts))
+
+    def special(self, *parts: Any) -> Clause:
+        return Clause("special", tuple(member.value for member in _elements(parts)), span_of(*parts))
+
+    def label(self, word: Token, text: n.Text) -> Clause:
+        return Clause(str(word), text.value, span_of(word, text))
+
+    because = label
+
+    def let(self, word: Token, name: n.Name, _equals: Token, value: n.Expression) -> n.Let:
+        return n.Let(name.name, value, span=self._one_line(word, value))
+
+    def score(self, *parts: Any) -> n.Score:
+        word, name, opening, start_word, start, *lines, closing = parts
+        span = span_of(*parts)
+        self._mark(span.start, "head", word, opening)
+        self._mark(span.start, "start", start_word, start)
+        self._mark(span.start, "close", closing)
+        return n.Score(name.name, start.value, tuple(lines), span=span)
+
+    def score_line(self, *parts: Any) -> n.ScoreLine:
+        action, points, _, condition, because = parts
+        return n.ScoreLine(action.value, points.value, condition, _value(because), span=self._one_line(*parts))
+
+    def odds(self, *parts: Any) -> n.Odds:
+        good, bad, ratio, score, at, doubling = _elements(parts)
+        span = self._one_line(*parts)
+        return n.Odds(good.value, bad.value, ratio.value, score.name, at.value, doubling.value, span=span)
+
+    def rule(self, *parts: Any) -> n.Rule:
+        word, name, colon, _, condition, _, result = parts
+        span = span_of(*parts)
+        self._mark(span.start, "head", word, colon)
+        for index, conjunct in enumerate(conjuncts(condition)):
+            self._mark(span.start, f"if {index}", conjunct)
+        if isinstance(result, n.Block):
+            start, end, _ = span_of(result)
+            self.lines += [
+                LayoutLine(start, start + 1, span.start, "open"),
+                LayoutLine(end - 1, end, span.start, "close"),
+            ]
+        return n.Rule(name.name, condition, result, span=span)
+
+    def block(self, *parts: Any) -> n.Block:
+        return n.Block(parts[1:-2], parts[-2], span=span_of(*parts))
+
+    def default(self, _word: Token, verdict: n.Verdict) -> n.Verdict:
+        return verdict
+
+    def verdict(self, value: n.Expression, because: Clause | None, seen: Clause | None) -> n.Verdict:
+        span = span_of(value, because, seen)
+        for anchor, part in (("head", value), ("because", because), ("seen", seen)):
+            self._mark(span.start, anchor, part)
+        return n.Verdict(value, _value(because), _value(seen, ()), span=span)
+
+    def seen(self, *parts: Any) -> Clause:
+        return Clause("seen", _elements(parts), span_of(*parts))
+
+    def tally(self, label: n.Text, count: n.Number) -> tuple[str, float]:
+        return label.value, count.value
+
+    def outcome_assertion(self, *parts: Any) -> n.OutcomeAssertion:
+        title, condition, outcome = _elements(parts)
+        return n.OutcomeAssertion(title.value, condition, parts[-2].value, outcome, span=self._one_line(*parts))
+
+    def trend_assertion(self, *parts: Any) -> n.TrendAssertion:
+        trend: Any = " ".join(parts[4:-1])
+        return n.TrendAssertion(parts[1].value, trend, parts[-1], span=self._one_line(*parts))
+
+    def example(self, *parts: Any) -> n.Example:
+        word, title, colon, given, expect, expected, by = parts
+        span = span_of(*parts)
+        self._mark(span.start, "head", word, colon)
+        self._mark(span.start, "given", given)
+        self._mark(span.start, "expect", expect, expected, by)
+        return n.Example(title.value, given.value, expected, _value(by), span=span)
+
+    def given(self, *parts: Any) -> Clause:
+        return Clause("given", _elements(parts), span_of(*parts))
+
+    def binding(self, name: n.Name, _equals: Token, value: n.Constant) -> tuple[n.Name, n.Constant]:
+        return name, value
+
+    def by(self, *parts: Any) -> Clause:
+        return Clause("by", "".join(p.name if isinstance(p, n.Name) else str(p) for p in parts[1:]), span_of(*parts))
+
+    def expression(self, *parts: Any) -> n.Expression:
+        return replace(any_of(parts[::2]), span=span_of(*parts))
+
+    def conjunction(self, *parts: Any) -> n.Expression:
+        return replace(all_of(parts[::2]), span=span_of(*parts))
+
+    def negation(self, word: Token, operand: n.Expression) -> n.Not:
+        return n.Not(operand, span=span_of(word, operand))
+
+    def comparison(self, left: n.Expression, operator: Token, right: n.Expression) -> n.Compare:
+        return n.Compare(left, operator.value, right, span=span_of(left, right))
+
+    def membership(self, operand: n.Expression, negated: Token | None, *parts: Any) -> n.In:
+        return n.In(operand, _elements(parts), negated is not None, span=span_of(operand, *parts))
+
+    def missing(self, operand: n.Expression, _is: Token, negated: Token | None, word: Token) -> n.IsMissing:
+        return n.IsMissing(operand, negated is not None, span=span_of(operand, word))
+
+    def sum(self, first: n.Expression, *rest: Any) -> n.Arithmetic:
+        run = n.Arithmetic((first, *rest[1::2]), tuple(map(str, rest[::2])), span=span_of(first, rest[-1]))
+        # `(a + b) + c` is computed just as `a + b + c` is.
+        if isinstance(first, n.Arithmetic) and first.is_sum == run.is_sum:
+            return replace(run, operands=first.operands + run.operands[1:], operators=first.operators + run.operators)
+        return run
+
+    product = sum
+
+    def unary(self, minus: Token, operand: n.Expression) -> n.Expression:
+        span = span_of(minus, operand)
+        return n.Number(-operand.value, span=span) if isinstance(operand, n.Number) else n.Negate(operand, span=span)
+
+    def group(self, opening: Token, inner: n.Expression, closing: Token) -> n.Expression:
+        return replace(inner, span=span_of(opening, closing))
+
+    def fill(self, *parts: Any) -> n.Fill:
+        operand, fallback = _elements(parts)
+        return n.Fill(operand, fallback.value, span=span_of(*parts))
+
+    def count(self, *parts: Any) -> n.Count:
+        count, *operands = _elements(parts)
+        if not count.value.is_integer():
+            self.source.fail(count.span, "conditions are counted in whole numbers")
+        quantifier: Any = " ".join(parts[:2]) if parts[0] == "at" else "exactly"
+        return n.Count(quantifier, int(count.value), tuple(operands), span=span_of(*parts))
+
+    def name(self, token: Token) -> n.Name:
+        return n.Name(str(token) if token.type == "NAME" else token[1:-1].replace("``", "`"), span=span_of(token))
+
+    def number(self, token: Token) -> n.Number:
+        if math.isinf(value := float(token)):
+            self.source.fail(span_of(token), "this number is too large", "the largest is about 1.8e308")
+        return n.Number(value, span=span_of(token))
+
+    def text(self, token: Token) -> n.Text:
+        try:
+            value = json.loads(token, strict=False)
+            value.encode()
+        except ValueError:
+            self.source.fail(span_of(token), "this text has a broken escape", "write a backslash as `\\\\`")
+        return n.Text(value, span=span_of(token))
+
+    def boolean(self, token: Token) -> n.Boolean:
+        return n.Boolean(token == "true", span=span_of(token))

@@ -1,0 +1,32 @@
+"""How names, numbers and text are spelled."""
+
+import json
+import unicodedata
+
+from rerx_rules.language import nodes as n
+
+RESERVED = frozenset(
+    """rerx input optional number integer text boolean from to in special label outcomes adverse invalid let score
+    start add subtract if because odds at doubling every rule then seen otherwise assert always never outcome improves
+    worsens with ignores test given expect by or and not is missing least most exactly of fill true false""".split()  # noqa: SIM905
+)
+
+
+def is_word_character(character: str) -> bool:
+    return character.isalnum() or character == "_" or unicodedata.category(character).startswith("M")
+
+
+def format_name(name: str) -> str:
+    if (name[:1].isalpha() or name[:1] == "_") and all(map(is_word_character, name)) and name not in RESERVED:
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def format_number(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def format_value(value: n.Value) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else format_number(value)

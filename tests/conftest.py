@@ -1,0 +1,28 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from rerx_rules.cli.app import main
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference cases and public data beside the checkout."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("no shared folder beside the checkout")
+    return folder
+
+
+@pytest.fixture
+def rerx(capsys):
+    """Runs the command in this process."""
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=stop.value.code, out=out, err=err)
+
+    return run
