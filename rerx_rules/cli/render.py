@@ -1,0 +1,54 @@
+"""`rerx render`: a rule file as SQL, Python or Markdown."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from rerx_rules.cli.common import Keep, Output, Rules, Show, emit
+from rerx_rules.language.errors import RerxError
+from rerx_rules.render.dialects import DIALECTS
+
+_DEFAULT_TABLE = "applications"
+
+
+class Target(StrEnum):
+    sql = "sql"
+    python = "python"
+    markdown = "markdown"
+
+
+_OPTIONS_OF = {Target.sql: {"dialect", "table", "keep", "show"}, Target.python: {"show"}, Target.markdown: set()}
+
+
+def render(
+    rules: Rules,
+    to: Annotated[Target, typer.Option(help="What to write.", show_default=False)],
+    dialect: Annotated[str | None, typer.Option(metavar="D", help=f"The SQL engine: {', '.join(DIALECTS)}.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="T", help=f"The table or schema.table to read.  [default: {_DEFAULT_TABLE}]")
+    ] = None,
+    keep: Keep = None,
+    show: Show = None,
+    output: Output = None,
+) -> None:
+    """Write the policy as a SQL query, a Python module or a Markdown document."""
+    from rerx_rules.language.files import load
+    from rerx_rules.render.markdown import to_markdown
+    from rerx_rules.render.python import to_python
+    from rerx_rules.render.sql import to_sql
+
+    for option, value in {"dialect": dialect, "table": table, "keep": keep, "show": show}.items():
+        if value and option not in _OPTIONS_OF[to]:
+            raise RerxError(f"--{option} does not apply to --to {to}")
+    policy = load(rules)
+    if to is Target.markdown:
+        text = to_markdown(policy)
+    elif to is Target.python:
+        text = to_python(policy, show=show or ())
+    elif dialect is None:
+        raise RerxError(f"--to sql needs --dialect, since safe SQL differs by engine: {', '.join(DIALECTS)}")
+    else:
+        table = _DEFAULT_TABLE if table is None else table
+        text = to_sql(policy, dialect=dialect, table=table, keep=keep or (), show=show or ())
+    emit(text, output)

@@ -1,0 +1,37 @@
+"""Templates, and the pieces of text that every rendering needs."""
+
+from functools import cache
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from rerx_rules.language import nodes as n
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+def fill_template(name: str, **values: object) -> str:
+    """Templates only lay text out: each value is already escaped for its target, or goes through `one_line`."""
+    return _template(name).render(values)
+
+
+@cache
+def _template(name: str) -> "Template":
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+    )
+    environment.filters["one_line"] = one_line
+    return environment.from_string(files("rerx_rules.templates").joinpath(name).read_text(encoding="utf-8"))
+
+
+def one_line(text: str) -> str:
+    """The text with line breaks and other invisible characters spelled out, so that it cannot leave a comment."""
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def arm_note(name: str, verdict: n.Verdict) -> str:
+    """What a comment beside an arm says."""
+    outcome = f" -> {verdict.value.value}" if isinstance(verdict.value, n.Text) else ""
+    return f"rule {name}{outcome}" + (f" ({verdict.because})" if verdict.because else "")
