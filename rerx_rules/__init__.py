@@ -4,8 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rerx_rules.analysis.combine import IntegrationNote as IntegrationNote
+    from rerx_rules.analysis.integrate import integrate as integrate
+    from rerx_rules.auditing.evaluate import Evaluation as Evaluation
+    from rerx_rules.auditing.evaluate import evaluate as evaluate
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
+    from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
+    from rerx_rules.extraction.methods import extract as extract
+    from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
     from rerx_rules.language.errors import DataError as DataError
     from rerx_rules.language.errors import InvalidRowError as InvalidRowError
     from rerx_rules.language.errors import InvalidRowsWarning as InvalidRowsWarning
@@ -20,11 +27,20 @@ if TYPE_CHECKING:
     from rerx_rules.language.nodes import Policy as Policy
     from rerx_rules.language.size import count_conditions as count_conditions
     from rerx_rules.language.size import count_rules as count_rules
+    from rerx_rules.render.markdown import to_markdown as to_markdown
+    from rerx_rules.render.python import to_python as to_python
+    from rerx_rules.render.sql import to_sql as to_sql
 
 # Each name is imported on first use, so that formatting a file never loads pandas.
 _EXPORTS = {
+    "analysis.combine": ["IntegrationNote"],
+    "analysis.integrate": ["integrate"],
+    "auditing.evaluate": ["Evaluation", "evaluate"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
+    "extraction.ensemble": ["EnsembleReRXClassifier"],
+    "extraction.methods": ["extract"],
+    "extraction.rerx": ["ReRXClassifier"],
     "language.errors": [
         "DataError",
         "InvalidRowError",
@@ -37,6 +53,9 @@ _EXPORTS = {
     "language.formatter": ["policy_hash"],
     "language.nodes": ["Policy"],
     "language.size": ["count_conditions", "count_rules"],
+    "render.markdown": ["to_markdown"],
+    "render.python": ["to_python"],
+    "render.sql": ["to_sql"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -14,12 +14,9 @@ from rerx_rules.language.errors import RerxError
 
 COMMANDS = ["extract", "run", "evaluate", "fmt", "integrate", "render"]
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    try:
-        app.command(_name)(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
-    except ModuleNotFoundError:  # TEMPORARY
-        pass
+    app.command(_name)(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
 
 
 def _print_version(asked: bool) -> None:

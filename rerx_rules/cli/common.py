@@ -1,6 +1,7 @@
 """Options and output that the commands share."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Annotated, TextIO
 
 import typer
 
+from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import replacing
 
 FINDINGS_STATUS = 1
@@ -28,6 +30,15 @@ Output = Annotated[
 ]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Copy this column to the result. Repeatable.")]
 Show = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add this score or definition. Repeatable.")]
+Bad = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="The target's bad class, where the classes are not the outcomes.")
+]
+Cost = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="CLASS=N", help="What a wrong decision on a row of this class costs; 1 otherwise. Repeatable."
+    ),
+]
 Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
 
 
@@ -63,3 +74,13 @@ def describe_error(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename is not None:
         return f"error: {error.filename}: {error.strerror}"
     return f"error: {error}"
+
+
+def parse_costs(settings: list[str] | None) -> dict[str, float]:
+    costs = {}
+    for setting in settings or ():
+        label, _, amount = setting.rpartition("=")
+        if not label or not re.fullmatch(r"[0-9]*\.?[0-9]+", amount):
+            raise RerxError(f"--cost takes a class and a number, as in bad=5, not `{setting}`")
+        costs[label] = float(amount)
+    return costs

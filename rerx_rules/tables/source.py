@@ -51,3 +51,12 @@ class DataSource:
         from rerx_rules.tables.reader import open_reader
 
         return open_reader(self.path, self.options, self.note)
+
+
+def read_table(path: str | os.PathLike[str], policy: Policy | None = None, **options: Any) -> pd.DataFrame:
+    """A data file as the commands read it: the inputs of `policy` as declared, or else every column by its values.
+
+    `options` are the commands' reading flags: delimiter, decimal, encoding, missing, no_header and header_row.
+    """
+    source = DataSource(os.fspath(path), ReadOptions(**options))
+    return source.read_inferred() if policy is None else source.read(policy).inputs

@@ -1,0 +1,121 @@
+"""Puts several policies under one header, and then one after another."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from rerx_rules.analysis.declarations import common_inputs, is_ordinary, narrowed
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.rewrite import renaming, rewrite_definition, rewrite_expressions, rewrite_rules, unused_name
+from rerx_rules.language.walk import all_rules, flatten
+
+
+@dataclass(frozen=True)
+class IntegrationNote:
+    """Something that integration did to `rule`, or found out about it, because of the rules in `others`."""
+
+    code: str
+    message: str
+    rule: str | None = None
+    others: tuple[str, ...] = ()
+    dropped: bool = False
+    witness: dict[str, n.Value | None] | None = None
+
+
+Report: TypeAlias = Callable[[IntegrationNote], None]
+
+
+def align(policies: Sequence[n.Policy], report: Report) -> list[n.Policy]:
+    """The same policies over common inputs, with no name that means two things."""
+    first = policies[0]
+    if any(policy.outcomes != first.outcomes for policy in policies):
+        raise RerxError("the files disagree on their outcomes or on their order; give them the same `outcomes` item")
+    if any(policy.invalid != first.invalid for policy in policies):
+        raise RerxError("the files disagree on what an invalid row gets; give them the same `invalid` item")
+    inputs = common_inputs(policies)
+    defined: dict[str, n.Input | n.Definition] = {item.name: item for item in inputs}
+    rule_names: set[str] = set()
+    return [
+        _with_own_rule_names(_with_own_definitions(narrowed(policy, inputs), defined, report), rule_names, report)
+        for policy in policies
+    ]
+
+
+def _renamed(old: str, new: str) -> IntegrationNote:
+    return IntegrationNote("renamed", f"`{old}` is now `{new}`: another file uses the name", new)
+
+
+def _with_own_definitions(policy: n.Policy, defined: dict[str, n.Input | n.Definition], report: Report) -> n.Policy:
+    names: dict[str, str] = {}
+    own = {definition.name for definition in policy.definitions}
+    for written in policy.definitions:
+        definition = rewrite_definition(written, renaming(names))
+        if defined.setdefault(definition.name, definition) != definition:
+            names[definition.name] = name = unused_name(definition.name, {*defined, *own})
+            defined[name] = replace(definition, name=name)
+            report(_renamed(definition.name, name))
+    policy = rewrite_expressions(policy, renaming(names))
+    return replace(
+        policy,
+        definitions=tuple(replace(d, name=names.get(d.name, d.name)) for d in policy.definitions),
+        odds=policy.odds and replace(policy.odds, score=names.get(policy.odds.score, policy.odds.score)),
+    )
+
+
+def _with_own_rule_names(policy: n.Policy, taken: set[str], report: Report) -> n.Policy:
+    own = [rule.name for rule in all_rules(policy)]
+    clashes = [name for name in own if name in taken]
+    taken.update(own)
+    names = {}
+    for name in clashes:
+        names[name] = unused_name(name, taken)
+        taken.add(names[name])
+        report(_renamed(name, names[name]))
+    renamed = rewrite_rules(policy, lambda rule: replace(rule, name=names.get(rule.name, rule.name)))
+    carried = {old.name: new.name for old, new in zip(flatten(policy), flatten(renamed), strict=True)}
+    promises = [
+        replace(p, rule=carried.get(p.rule, p.rule)) if isinstance(p, n.Example) and p.rule else p
+        for p in policy.promises
+    ]
+    return replace(renamed, promises=tuple(promises))
+
+
+def concatenate(aligned: Sequence[n.Policy]) -> n.Policy:
+    """Every rule in order, then the first default."""
+    first = aligned[0]
+    definitions: dict[str, n.Definition] = {}
+    for policy in aligned:
+        for definition in policy.definitions:
+            definitions.setdefault(definition.name, definition)
+    return replace(
+        first,
+        adverse=tuple(dict.fromkeys(outcome for policy in aligned for outcome in policy.adverse)),
+        definitions=tuple(definitions.values()),
+        odds=next((policy.odds for policy in aligned if policy.odds), None),
+        rules=tuple(rule for policy in aligned for rule in policy.rules),
+        otherwise=next((policy.otherwise for policy in aligned if policy.otherwise), None),
+        promises=tuple(dict.fromkeys(promise for policy in aligned for promise in policy.promises)),
+    )
+
+
+def with_runnable_tests(policy: n.Policy, report: Report) -> n.Policy:
+    """Leaves out the tests that need a dropped rule, an input that they do not give, or a value no longer valid."""
+    names = {None, *(arm.name for arm in flatten(policy))}
+
+    def runs(test: n.Example) -> bool:
+        given = {name.name: value.value for name, value in test.given}
+        return test.rule in names and all(
+            given[item.name] in item.special or is_ordinary(item, given[item.name])
+            if item.name in given
+            else item.optional
+            for item in policy.inputs
+        )
+
+    promises = []
+    for promise in policy.promises:
+        if isinstance(promise, n.Example) and promise.rule != n.INVALID_RULE and not runs(promise):
+            report(IntegrationNote("test-dropped", f'test "{promise.title}" does not fit the new inputs and rules'))
+        else:
+            promises.append(promise)
+    return replace(policy, promises=tuple(promises))

@@ -1,0 +1,196 @@
+"""A policy's decisions against what really happened."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.auditing.truth import Truth, as_target, read_truth, risk_of, unfavourable_outcomes
+from rerx_rules.engine.columns import Mask, read_column
+from rerx_rules.engine.decide import Decisions, decide_table
+from rerx_rules.engine.probabilities import classes_of, probabilities_of
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
+from rerx_rules.language.formatter import format_expression
+from rerx_rules.language.size import count_conditions
+from rerx_rules.metrics.intervals import wilson_interval
+from rerx_rules.metrics.ranking import auc
+from rerx_rules.metrics.regression import regression_errors
+
+NO_OUTCOME = "(no outcome)"
+
+
+@dataclass(frozen=True)
+class RuleFigures:
+    """The rows with a known target that one rule decided. `rule` is None for those that no rule decided."""
+
+    rule: str | None
+    outcome: str | None
+    rows: int
+    accuracy: float | None = None
+    classes: dict[str, int] | None = None
+    rmse: float | None = None
+    mae: float | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Figures over the `rows` whose target is known. One that does not apply is None."""
+
+    rows: int
+    unlabelled_rows: int
+    invalid_rows: int
+    undecided_rows: int
+    conditions: int
+    rules: tuple[RuleFigures, ...]
+    accuracy: float | None = None
+    accuracy_interval: tuple[float, float] | None = None
+    balanced_accuracy: float | None = None
+    majority_accuracy: float | None = None
+    auc: float | None = None
+    auc_from: str | None = None
+    cost: float | None = None
+    confusion: dict[str, dict[str, int]] | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    relative_rmse: float | None = None
+    relative_mae: float | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def evaluate(
+    policy: n.Policy, data: pd.DataFrame, target: Any, *, bad: object = None, costs: Mapping[Any, float] | None = None
+) -> Evaluation:
+    """Measure a policy on rows whose true class, or number, is in `target`, in the same order.
+
+    Name the `bad` class where the classes are not the outcomes: an adverse outcome is then right for that class, and
+    any other outcome for the rest. `costs` gives, by true class, the cost of a wrong decision; the default is 1.
+    A row with no outcome counts as wrong, and a row with no target is left out.
+    """
+    decisions = decide_table(policy, data)
+    if policy.outcomes is None:
+        if bad is not None or costs:
+            raise DataError("the policy predicts a number, so there is no bad class and no cost by class")
+        return _of_numbers(decisions, as_target(target, len(decisions.arm)))
+    truth = read_truth(target, len(decisions.arm))
+    prices = {truth.require(label, policy): cost for label, cost in (costs or {}).items()}
+    return _of_classes(decisions, truth, None if bad is None else truth.require(bad, policy), prices)
+
+
+def _evaluation(decisions: Decisions, known: Mask, rules: list[RuleFigures], **figures: Any) -> Evaluation:
+    return Evaluation(
+        rows=int(known.sum()),
+        unlabelled_rows=int((~known).sum()),
+        invalid_rows=int((known & ~decisions.valid).sum()),
+        undecided_rows=int((known & pd.isna(decisions.outcomes())).sum()),
+        conditions=count_conditions(decisions.policy),
+        rules=tuple(rule for index, rule in enumerate(rules) if rule.rows or index < len(decisions.arms)),
+        **figures,
+    )
+
+
+def _places(decisions: Decisions) -> list[tuple[str | None, str | None]]:
+    """The rule name and outcome behind each value of `decisions.arm`."""
+    values = [(arm.name, arm.verdict.value) for arm in decisions.arms]
+    invalid = decisions.policy.invalid
+    return [
+        *((name, value.value if isinstance(value, n.Text) else format_expression(value)) for name, value in values),
+        (None, None),
+        (n.INVALID_RULE, None if invalid is None else str(invalid)),
+    ]
+
+
+def _of_classes(decisions: Decisions, truth: Truth, bad: str | None, costs: dict[str, float]) -> Evaluation:
+    known, places = truth.known, _places(decisions)
+    if not known.any():
+        raise DataError("there are no rows with a known target to evaluate")
+    counts = np.zeros((len(places), len(truth.classes)), int)
+    np.add.at(counts, (decisions.arm[known], truth.codes[known]), 1)
+    hits = counts * _is_right([outcome for _, outcome in places], decisions.policy, truth, bad)
+    rules = [
+        RuleFigures(
+            *place,
+            int(row.sum()),
+            float(hit / row.sum()) if row.any() else None,
+            dict(zip(truth.classes, row.tolist(), strict=True)),
+        )
+        for place, row, hit in zip(places, counts, hits.sum(axis=1), strict=True)
+    ]
+    totals, right = counts.sum(axis=0), hits.sum(axis=0)
+    is_bad = np.array([label == bad for label in truth.classes])
+    groups = np.eye(len(totals), dtype=bool) if bad is None else np.array([g for g in (is_bad, ~is_bad) if g.any()])
+    area, source = _auc(decisions, truth, bad)
+    return _evaluation(
+        decisions,
+        known,
+        rules,
+        accuracy=float(right.sum() / totals.sum()),
+        accuracy_interval=wilson_interval(int(right.sum()), int(totals.sum())),
+        balanced_accuracy=float(np.mean((groups @ right) / (groups @ totals))),
+        majority_accuracy=float((groups @ totals).max() / totals.sum()),
+        auc=area,
+        auc_from=None if area is None else source,
+        cost=float((totals - right) @ [costs.get(label, 1.0) for label in truth.classes] / totals.sum()),
+        confusion=_confusion(decisions.policy, truth, rules),
+    )
+
+
+def _is_right(outcomes: list[str | None], policy: n.Policy, truth: Truth, bad: str | None) -> Mask:
+    """For each of these outcomes and each class, whether the outcome is the right one."""
+    declared = policy.outcomes or ()
+    if bad is None and not set(truth.classes) & set(declared):
+        raise DataError(
+            f"the target's classes ({truth.listing()}) are not the policy's outcomes; name the bad class with --bad"
+        )
+    if bad is None:
+        return np.array([[outcome == label for label in truth.classes] for outcome in outcomes])
+    against = (bad,) if bad in declared and bad not in policy.adverse else unfavourable_outcomes(policy)
+    return np.array([[o is not None and (o in against) == (label == bad) for label in truth.classes] for o in outcomes])
+
+
+def _confusion(policy: n.Policy, truth: Truth, rules: list[RuleFigures]) -> dict[str, dict[str, int]]:
+    columns = [*(policy.outcomes or ()), *([NO_OUTCOME] if any(r.rows and r.outcome is None for r in rules) else [])]
+    in_order = sorted(truth.classes, key=lambda label: columns.index(label) if label in columns else len(columns))
+    confusion = {label: dict.fromkeys(columns, 0) for label in in_order}
+    for rule in rules:
+        for label, count in (rule.classes or {}).items():
+            if count:
+                confusion[label][NO_OUTCOME if rule.outcome is None else rule.outcome] += count
+    return confusion
+
+
+def _auc(decisions: Decisions, truth: Truth, bad: str | None) -> tuple[float | None, str]:
+    known, outcomes = truth.known, decisions.policy.outcomes or ()
+    if bad is None and len(truth.classes) == 2:
+        bad = next(outcome for outcome in reversed(outcomes) if outcome in truth.classes)
+    if bad is not None:
+        risk, source = risk_of(decisions, bad)
+        return auc(truth.rows_of(bad)[known], risk[known]), source
+    if len(truth.classes) < 2 or not set(truth.classes) <= set(classes_of(decisions.policy)):
+        return None, ""
+    shares = probabilities_of(decisions).fillna(0)
+    areas = [auc(truth.rows_of(label)[known], shares[label].to_numpy()[known]) or 0.0 for label in truth.classes]
+    return float(np.mean(areas)), "probabilities"
+
+
+def _of_numbers(decisions: Decisions, target: pd.Series) -> Evaluation:
+    column = read_column(target, "number")
+    unusable = np.isinf(column.values) | (False if column.wrong is None else column.wrong)
+    if unusable.any():
+        raise DataError(f"the policy predicts a number, but the target holds {target[unusable].tolist()[0]!r}")
+    actual, predicted = column.values, decisions.outcomes()
+    known = ~np.isnan(actual)
+    scored = known & ~np.isnan(predicted)
+    if not scored.any():
+        raise DataError("there are no rows with both a known target and an outcome to evaluate")
+    rules = []
+    for index, place in enumerate(_places(decisions)):
+        rows = decisions.arm == index
+        errors = regression_errors(actual[rows & scored], predicted[rows & scored]) if (rows & scored).any() else None
+        rmse, mae = (errors.rmse, errors.mae) if errors else (None, None)
+        rules.append(RuleFigures(*place, int((rows & known).sum()), rmse=rmse, mae=mae))
+    return _evaluation(decisions, known, rules, **asdict(regression_errors(actual[scored], predicted[scored])))

@@ -1,0 +1,79 @@
+"""What really happened to each row, and how its classes relate to a policy's outcomes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.engine.columns import Codes, Floats, Mask
+from rerx_rules.engine.decide import Decisions
+from rerx_rules.engine.probabilities import classes_of, probabilities_of
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, did_you_mean
+from rerx_rules.language.labels import class_text
+from rerx_rules.language.words import format_value
+
+_MOST_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each row's place in `classes`, or -1 where nothing was observed."""
+
+    classes: list[str]
+    codes: Codes
+
+    @property
+    def known(self) -> Mask:
+        return self.codes >= 0
+
+    def rows_of(self, label: str) -> Mask:
+        rows: Mask = self.codes == (self.classes.index(label) if label in self.classes else len(self.classes))
+        return rows
+
+    def listing(self) -> str:
+        return ", ".join(map(format_value, self.classes[:_MOST_LISTED])) + ", …" * bool(self.classes[_MOST_LISTED:])
+
+    def require(self, label: object, policy: n.Policy) -> str:
+        """The text of a class that the user named. A small batch may lack a class that the policy knows."""
+        text = class_text(label)
+        if text not in [*self.classes, *classes_of(policy)]:
+            hint = did_you_mean(text, self.classes) or f"; it has {self.listing()}"
+            raise DataError(f"the target has no class {format_value(text)}{hint}")
+        return text
+
+
+def as_target(target: Any, rows: int) -> pd.Series:
+    if np.ndim(target) != 1 or len(target) != rows:
+        raise DataError(f"the target must hold one value for each of the {rows:,} rows")
+    return pd.Series(target)
+
+
+def read_truth(target: Any, rows: int) -> Truth:
+    codes, labels = pd.factorize(as_target(target, rows))
+    texts = [class_text(label) for label in labels]
+    classes = sorted(set(texts))
+    place = {text: index for index, text in enumerate(classes)}
+    return Truth(classes, np.array([*(place[text] for text in texts), -1])[codes])
+
+
+def unfavourable_outcomes(policy: n.Policy) -> tuple[str, ...]:
+    """The outcomes that treat a row as a bad risk."""
+    if not policy.adverse and len(policy.outcomes or ()) != 2:
+        raise DataError("the policy does not say which outcomes turn an applicant down; add an `adverse` item")
+    return policy.adverse or (policy.outcomes or ())[1:]
+
+
+def risk_of(decisions: Decisions, bad: str) -> tuple[Floats, str]:
+    """A score that rises with the risk of `bad`, and whether it is the file's `probabilities` or its `outcomes`."""
+    policy = decisions.policy
+    classes = classes_of(policy)
+    label = bad if bad in classes else policy.odds.bad if policy.odds else None
+    if label is not None:
+        # Where the file gives no probability, as for an invalid row, nothing speaks for the applicant.
+        return probabilities_of(decisions)[label].fillna(1).to_numpy(), "probabilities"
+    outcomes = policy.outcomes or ()
+    rank = decisions.outcomes().codes.astype(float)
+    rank[rank < 0] = len(outcomes)
+    return (-rank if outcomes[:1] == (bad,) else rank), "outcomes"

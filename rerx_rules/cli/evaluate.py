@@ -1,0 +1,76 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rerx_rules.cli.common import Bad, Cost, Format, Output, ReportFormat, Rules, emit, emit_json, parse_costs
+from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.text import figure, percent, text_table
+from rerx_rules.language.files import load
+
+if TYPE_CHECKING:
+    from rerx_rules.auditing.evaluate import Evaluation
+
+
+@with_data_options
+def evaluate(
+    rules: Rules,
+    data: DataSource,
+    target: Annotated[str, typer.Option(metavar="COL", help="The column that holds what really happened.")],
+    bad: Bad = None,
+    cost: Cost = None,
+    report_format: Format = ReportFormat.text,
+    output: Output = None,
+) -> None:
+    """Measure the rules against known results. Use rows that the rules were not learned from."""
+    from rerx_rules.auditing.evaluate import evaluate
+
+    policy, costs = load(rules), parse_costs(cost)
+    result = evaluate(policy, *data.read_labelled(policy, target), bad=bad, costs=costs)
+    if report_format == ReportFormat.json:
+        emit_json(result.to_dict(), output)
+    else:
+        tables = _regression_tables(result) if result.confusion is None else _class_tables(result, result.confusion)
+        emit("\n".join(tables), output)
+
+
+def _counts(result: "Evaluation") -> list[tuple[str, str]]:
+    asides = {
+        "with no target, left out": result.unlabelled_rows,
+        "invalid": result.invalid_rows,
+        "with no outcome": result.undecided_rows,
+    }
+    rows = "; ".join([f"{result.rows:,}", *(f"{count:,} {what}" for what, count in asides.items() if count)])
+    return [("rows", rows), ("conditions", f"{result.conditions:,}")]
+
+
+def _class_tables(result: "Evaluation", confusion: dict[str, dict[str, int]]) -> list[str]:
+    interval = " to ".join(map(percent, result.accuracy_interval or ()))
+    summary = [
+        *_counts(result),
+        ("accuracy", f"{percent(result.accuracy)} (95% interval {interval})"),
+        ("commonest class", percent(result.majority_accuracy)),
+        ("balanced accuracy", percent(result.balanced_accuracy)),
+        *([("AUC", f"{result.auc:.3f} (ranked by the file's {result.auc_from})")] if result.auc is not None else []),
+        ("cost a row", figure(result.cost)),
+    ]
+    matrix = [["true class \\ outcome", *next(iter(confusion.values()))]]
+    matrix += [[label, *(f"{count:,}" for count in counts.values())] for label, counts in confusion.items()]
+    rules = [["rule", "outcome", "rows", "right", *confusion]]
+    for rule in result.rules:
+        by_class = [f"{(rule.classes or {})[label]:,}" for label in confusion]
+        rules.append(
+            [rule.rule or "(no rule)", rule.outcome or "", f"{rule.rows:,}", percent(rule.accuracy), *by_class]
+        )
+    return [text_table(summary, 2), text_table(matrix), text_table(rules, 2)]
+
+
+def _regression_tables(result: "Evaluation") -> list[str]:
+    errors = {
+        "RMSE": result.rmse,
+        "MAE": result.mae,
+        "relative RMSE": result.relative_rmse,
+        "relative MAE": result.relative_mae,
+    }
+    summary = [*_counts(result), *((name, figure(value)) for name, value in errors.items() if value is not None)]
+    rules = [[rule.rule or "(no rule)", f"{rule.rows:,}", figure(rule.rmse), figure(rule.mae)] for rule in result.rules]
+    return [text_table(summary, 2), text_table([["rule", "rows", "RMSE", "MAE"], *rules])]

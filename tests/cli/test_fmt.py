@@ -1,0 +1,21 @@
+UNTIDY = 'rerx 1 outcomes "a" otherwise "a" # why'
+TIDY = 'rerx 1\n\noutcomes "a"\n\notherwise "a"  # why\n'
+
+
+def test_the_reference_files_are_canonical(rerx, shared):
+    assert rerx("fmt", "--check", *shared.glob("cases/*.rules")).status == 0
+
+
+def test_check_changes_nothing_and_fmt_rewrites(rerx, tmp_path):
+    (path := tmp_path / "p.rules").write_text(UNTIDY)
+    assert (rerx("fmt", "--check", path).status, path.read_text()) == (1, UNTIDY)
+    assert (rerx("fmt", path).status, path.read_text()) == (0, TIDY)
+
+
+def test_a_broken_file_is_left_alone_and_the_others_are_formatted(rerx, tmp_path):
+    (broken := tmp_path / "broken.rules").write_bytes("rerx 1 # é".encode("cp1252"))
+    (fine := tmp_path / "fine.rules").write_text(UNTIDY)
+    result = rerx("fmt", broken, tmp_path / "absent.rules", fine)
+    assert result.status == 2
+    assert "UTF-8" in result.err and "absent.rules: No such file" in result.err
+    assert (broken.read_bytes(), fine.read_text()) == (b"rerx 1 # \xe9", TIDY)
