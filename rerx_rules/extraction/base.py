@@ -71,8 +71,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         self._columns = list(frame.columns)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(self._columns, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -14,7 +14,7 @@ from rerx_rules.extraction.overrides import with_overrides
 from rerx_rules.extraction.phrasing import as_draft
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.rerx import ReRXClassifier
-from rerx_rules.extraction.tree import classify
+from rerx_rules.extraction.tree import Tree, classify, majority
 from rerx_rules.language import nodes as n
 
 
@@ -73,6 +73,7 @@ class EnsembleReRXClassifier(ReRXClassifier):
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
         trainer = NetworkTrainer(data, rng, progress)
         unexplained = np.ones(len(data.labels), dtype=bool)
+        deployed: Tree = majority(data, data.rows)
         self.stages_: list[n.Policy] = []
         for stage in range(1, self.n_stages + 1):
             drawn = self._draw(data, rng)
@@ -84,10 +85,7 @@ class EnsembleReRXClassifier(ReRXClassifier):
             tree = self._tree(trainer, rows)
             heading = [_stage_title(stage), *self._heading(len(rows))]
             self.stages_.append(finish(as_draft(tree, data.classes, f"s{stage}_"), data, rows, heading))
-            if stage == 1:
-                deployed = tree
-            else:
-                deployed = with_overrides(deployed, tree, stage, data, ~drawn, self.max_conditions)
+            deployed = tree if stage == 1 else with_overrides(deployed, tree, stage, data, ~drawn, self.max_conditions)
             unexplained &= classify(tree, data) != data.labels
         return as_draft(deployed, data.classes)
 

@@ -15,6 +15,7 @@ from rerx_rules.extraction.splits import Among, Missing, Simple, Threshold
 from rerx_rules.extraction.tree import Branch, Tree, majority, prune_tree
 
 _DEEPEST = 30
+_SMALLEST_LEAF = 2.0
 
 
 class Candidate(NamedTuple):
@@ -25,7 +26,7 @@ class Candidate(NamedTuple):
 
 def grow_tree(data: Dataset, rows: Rows, features: Sequence[Feature]) -> Tree:
     """A pruned tree that asks only about `features`. Categories that are not among them are never told apart."""
-    smallest_leaf = max(2.0, data.weights[rows].sum() / 1000)
+    smallest_leaf = max(_SMALLEST_LEAF, data.weights[rows].sum() / 1000)
 
     def grow(part: Rows, depth: int) -> Tree:
         is_mixed = np.count_nonzero(data.counts(part)) > 1
@@ -36,6 +37,15 @@ def grow_tree(data: Dataset, rows: Rows, features: Sequence[Feature]) -> Tree:
         return Branch(question, grow(part[holds], depth + 1), grow(part[~holds], depth + 1))
 
     return prune_tree(grow(rows, 0), data, rows)
+
+
+def grow_stump(data: Dataset, rows: Rows, features: Sequence[Feature]) -> Tree:
+    """The best single question, whether or not its two sides have different majorities."""
+    question = _Search(data, rows).best(features)
+    if question is None:
+        return majority(data, rows)
+    holds = question.holds(rows)
+    return Branch(question, majority(data, rows[holds]), majority(data, rows[~holds]))
 
 
 def information(counts: Floats) -> Floats:
@@ -54,7 +64,7 @@ def counts_below_cuts(data: Dataset, rows: Rows, values: Floats) -> tuple[Floats
 class _Search:
     """The best question to ask of some rows."""
 
-    def __init__(self, data: Dataset, rows: Rows, smallest_leaf: float) -> None:
+    def __init__(self, data: Dataset, rows: Rows, smallest_leaf: float = _SMALLEST_LEAF) -> None:
         self.data, self.rows, self.smallest_leaf = data, rows, smallest_leaf
         self.total = data.counts(rows)
 

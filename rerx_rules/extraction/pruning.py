@@ -47,14 +47,15 @@ def prune(
         if failures == _PATIENCE or not network.connections:
             return best
         batch = _effects(network, reach) <= negligible
-        if batch.sum() > 1:
+        if batch.any():
             smaller = retrained_without(batch)
             if criterion(smaller) <= score:
                 network = smaller
                 continue
             negligible /= 2
-        effects = _effects(network, spread)
-        network = retrained_without(np.arange(len(effects)) == effects.argmin())
+        # Only an input's connection is forced out: losing an output's would take a whole unit with it.
+        weakest = _effects(network, spread)[: network.hidden.size].argmin()
+        network = retrained_without(np.arange(len(batch)) == weakest)
 
 
 def _effects(network: Network, input_sizes: Floats) -> Floats:
@@ -68,8 +69,11 @@ def _without(network: Network, removed: np.ndarray) -> Network:
     """The network less these connections, and less any unit left with no input or no output."""
     hidden = np.where(removed[: network.hidden.size].reshape(network.hidden.shape), 0, network.hidden)
     output = np.where(removed[network.hidden.size :].reshape(network.output.shape), 0, network.output)
-    alive = hidden.any(axis=0) & output.any(axis=1)
+    alive = np.asarray(hidden.any(axis=0) & output.any(axis=1))
     constant = np.tanh(network.hidden_bias[~alive]) @ output[~alive]
     return replace(
-        network, hidden=hidden * alive, output=output * alive[:, None], output_bias=network.output_bias + constant
+        network,
+        hidden=np.where(alive, hidden, 0),
+        output=np.where(alive[:, None], output, 0),
+        output_bias=network.output_bias + constant,
     )

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from rerx_rules.extraction.dataset import Rows
 from rerx_rules.extraction.encoding import Feature, NetworkTrainer, features_of
-from rerx_rules.extraction.growing import grow_tree
+from rerx_rules.extraction.growing import grow_stump, grow_tree
 from rerx_rules.extraction.hyperplane import boundary
-from rerx_rules.extraction.tree import Branch, Leaf, Tree, majority, prune_tree, within_size
+from rerx_rules.extraction.tree import Branch, Leaf, Tree, cost, majority, prune_tree, within_size
 
 # The errors that one more condition has to save.
-_PRICE_OF_CONDITION = 0.5
+_PRICE_OF_CONDITION = 1.5
 
 
 @dataclass(frozen=True)
@@ -43,7 +41,11 @@ class Recursion:
             tree = grow_tree(data, examples, splittable)
             if isinstance(tree, Branch):
                 return self._refine(tree, rows, surviving, room)
-        return self._hyperplanes(rows, surviving, room, cuts=np.count_nonzero(data.counts(rows)) - 1)
+        options = [self._hyperplanes(rows, surviving, room, cuts=len(pruned.classes) - 1)]
+        # A category that changes no majority by itself may still mark out where a hyperplane works.
+        if isinstance(stump := grow_stump(data, rows, splittable), Branch):
+            options.append(prune_tree(self._refine(stump, rows, surviving, room), data, rows, _PRICE_OF_CONDITION))
+        return min(options, key=lambda option: cost(option, data, rows, _PRICE_OF_CONDITION))
 
     def _refine(self, tree: Tree, rows: Rows, features: Sequence[Feature], room: int) -> Tree:
         if isinstance(tree, Leaf):

@@ -78,14 +78,16 @@ def pessimistic_errors(data: Dataset, rows: Rows) -> float:
     return float(total * betaincinv(total - right + 1, right, 1 - _CONFIDENCE)) if total else 0.0
 
 
+def cost(tree: Tree, data: Dataset, rows: Rows, price: float) -> float:
+    """The errors to expect, plus `price` for each condition."""
+    return price * size(tree) + sum(pessimistic_errors(data, part) for _, part in reached(tree, rows))
+
+
 def prune_tree(tree: Tree, data: Dataset, rows: Rows, price: float = 0.0) -> Tree:
     """Error-based pruning with subtree raising. Each condition also costs `price` errors.
 
     Leaves are labelled afresh from `rows`.
     """
-
-    def cost(candidate: Tree) -> float:
-        return price * size(candidate) + sum(pessimistic_errors(data, part) for _, part in reached(candidate, rows))
 
     if isinstance(tree, Leaf):
         return majority(data, rows) if len(rows) else tree
@@ -97,7 +99,7 @@ def prune_tree(tree: Tree, data: Dataset, rows: Rows, price: float = 0.0) -> Tre
         return kept.yes
     raised = [side for side in (kept.yes, kept.no) if isinstance(side, Branch)]
     candidates: list[Tree] = [majority(data, rows), *raised, kept]
-    best = min(candidates, key=cost)
+    best = min(candidates, key=lambda candidate: cost(candidate, data, rows, price))
     return kept if best is kept else prune_tree(best, data, rows, price)
 
 

@@ -1,0 +1,53 @@
+"""Cross-validated accuracy and size of Re-RX and its ensemble."""
+
+from protocol import cross_validate, data_folder, print_table, read
+
+from rerx_rules.extraction.methods import METHODS
+
+# Each data set's target accuracy, and the settings that the target is stated for.
+CASES = {
+    "german": (0.72, {"max_conditions": 40}),
+    "card": (0.85, {"max_conditions": 15}),
+    "hmeq": (0.87, {"max_conditions": 40}),
+    "thyroid": (0.98, {"max_conditions": 40, "split_continuous": True}),
+}
+HEADER = [
+    "Data",
+    "Method",
+    "Accuracy",
+    "Standard error",
+    "Target",
+    "Met",
+    "AUC",
+    "Rules",
+    "Conditions",
+    "Most",
+    "Limit",
+]
+
+
+def rows(folder):
+    for name, (target, settings) in CASES.items():
+        X, y = read(folder, name)
+        for method in ("rerx", "ensemble"):
+            folds = cross_validate(METHODS[method](**settings), X, y)
+            mean, most, limit = folds.mean(), folds["conditions"].max(), settings["max_conditions"]
+            met = "yes" if mean["accuracy"] >= target and most <= limit else "no"
+            auc = f"{mean['auc']:.3f}" if y.nunique() == 2 else ""
+            accuracy = f"{mean['accuracy']:.4f}", f"{folds['accuracy'].sem():.4f}"
+            yield (
+                name,
+                method,
+                *accuracy,
+                target,
+                met,
+                auc,
+                f"{mean['rules']:.1f}",
+                f"{mean['conditions']:.1f}",
+                most,
+                limit,
+            )
+
+
+if __name__ == "__main__":
+    print_table(HEADER, rows(data_folder(__doc__)))

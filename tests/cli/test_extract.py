@@ -1,0 +1,60 @@
+import pytest
+
+import rerx_rules as rx
+
+
+@pytest.fixture
+def loans(tmp_path):
+    lines = ["id,branch,months,status"]
+    for row in range(240):
+        branch, months = row % 3 + 1, row % 47
+        is_bad = (branch == 2 or months > 36) != (row % 17 == 0)
+        lines.append(f"{row},{branch},{months},{'bad' if is_bad else 'good'}")
+    path = tmp_path / "loans.csv"
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def test_rules_go_to_standard_output_and_the_summary_to_standard_error(rerx, loans):
+    result = rerx("extract", loans, "--target", "status", "--categorical", "branch", "--ignore", "id")
+    assert result.status == 0
+    assert rx.dumps(rx.loads(result.out)) == result.out
+    assert "input branch: integer in (1, 2, 3)" in result.out
+    assert "months > 36" in result.out
+    assert "Stage 1 of 3" in result.err
+    assert "Right on 93.8% of the 240 training rows" in result.err
+    assert "No --adverse class" in result.err
+
+
+def test_flags_reach_the_estimator_and_stages_are_saved(rerx, loans, tmp_path):
+    flags = "--stages 2 --sample-proportion 0.9 --seed 3 --max-conditions 2 --adverse bad --split-continuous --quiet"
+    output, stages = tmp_path / "out.rules", tmp_path / "stages"
+    result = rerx("extract", loans, "--target", "status", *flags.split(), "--save-stages", stages, "-o", output)
+    assert (result.status, result.out, result.err) == (0, "", "")
+    for setting in ("n_stages=2", "sample_proportion=0.9", "random_state=3", "split_continuous=True"):
+        assert setting in output.read_text()
+    assert rx.count_conditions(rx.load(output)) <= 2
+    assert [rx.load(stages / f"stage{number}.rules").adverse for number in (1, 2)] == [("bad",), ("bad",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "cause"),
+    [
+        (None, [], "data.csv"),
+        ("x,statu\n1,a\n2,b\n", [], "`status`"),
+        ("x,status\n1,a\n2,a\n", [], "only one class"),
+        ("x,status\n", [], "no rows"),
+        ("x,status\n1,a\n2,\n3,b\n", [], "missing"),
+        ("x,status\n1,0.5\n2,1.5\n", [], "quantity"),
+        ("x,status\n1,a\n2,b\n", ["--ignore", "z"], "`z`"),
+        ("x,status\n1,a\n2,b\n", ["--method", "rerx", "--stages", "2"], "--method ensemble"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_the_output_alone(rerx, tmp_path, text, flags, cause):
+    data, output = tmp_path / "data.csv", tmp_path / "out.rules"
+    if text is not None:
+        data.write_text(text)
+    output.write_text("before")
+    result = rerx("extract", data, "--target", "status", *flags, "-o", output)
+    assert (result.status, output.read_text()) == (2, "before")
+    assert cause in result.err
