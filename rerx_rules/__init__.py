@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from rerx_rules.render.markdown import to_markdown as to_markdown
     from rerx_rules.render.python import to_python as to_python
     from rerx_rules.render.sql import to_sql as to_sql
+    from rerx_rules.tables.source import read_table as read_table
 
 # Each name is imported on first use, so that formatting a file never loads pandas.
 _EXPORTS = {
@@ -56,6 +57,7 @@ _EXPORTS = {
     "render.markdown": ["to_markdown"],
     "render.python": ["to_python"],
     "render.sql": ["to_sql"],
+    "tables.source": ["read_table"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -5,7 +5,7 @@ The `csv` module splits the rows, since pandas pads a short row and takes a long
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -27,7 +27,10 @@ _TOTALS = ("total", "totals", "grand total", "sum")
 _DELIMITERS = "\t;|, "  # On a tie the first wins: commas and spaces are the likeliest to stand inside a cell.
 
 
-def read_sheet(text: Iterable[str], options: ReadOptions, note: Callable[[str], None]) -> Sheet:
+def read_sheet(
+    text: Iterable[str], options: ReadOptions, note: Callable[[str], None], optional: Collection[str]
+) -> Sheet:
+    """A row of empty cells is a spacer, unless every column is one of the `optional` ones."""
     lines = iter(text)
     skipped = sum(1 for _ in islice(lines, (options.header_row or 1) - 1))
     start = [line.removeprefix("\ufeff") for line in islice(lines, 1)] + list(islice(lines, _DIALECT_LINES))
@@ -37,7 +40,8 @@ def read_sheet(text: Iterable[str], options: ReadOptions, note: Callable[[str], 
     if not options.separator and not _regularity(start, delimiter):
         delimiter = ","
     records = _records(chain(start, lines), delimiter, _is_padded(start, delimiter), skipped + 1, note)
-    sample = list(islice(records, _SAMPLE_ROWS))
+    first = list(islice(records, _SAMPLE_ROWS))
+    sample = [record for record in first if not _is_spacer(record)]
     if not sample:
         raise DataError(f"there is nothing from line {skipped + 1} on" if skipped else "the file is empty")
     if options.no_header:
@@ -48,7 +52,25 @@ def read_sheet(text: Iterable[str], options: ReadOptions, note: Callable[[str], 
         if titles:
             note(f"took line {header[0]} as the header; if it is not, pass --header-row")
     layout = _Layout.of(header, sample)
-    return Sheet(layout.cells(sample), _chunks(chain(sample, records), layout), delimiter)
+    rows: Iterator[Record] = chain((row for row in first if row[0] > header[0] or options.no_header), records)
+    if not layout.places.keys() <= set(optional):
+        rows = _without_spacers(rows, note)
+    return Sheet(layout.cells(sample), _chunks(rows, layout), delimiter)
+
+
+def _is_spacer(record: Record) -> bool:
+    return len(record[1]) > 1 and not record[1][0].strip() and not _filled(record[1])
+
+
+def _without_spacers(records: Iterator[Record], note: Callable[[str], None]) -> Iterator[Record]:
+    skipped = 0
+    for record in records:
+        if _is_spacer(record):
+            skipped += 1
+        else:
+            yield record
+    if skipped:
+        note(f"skipped {skipped:,} row{'s' * (skipped > 1)} in which every cell is empty")
 
 
 def _split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
@@ -84,22 +106,18 @@ def _records(
     if delimiter == " ":
         lines = (line.strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    line, empty = first_line, 0
+    line = first_line
     last: Record = (0, [""])
     try:
         for row in reader:
             # A lone `""` is how a table of one column writes a missing value.
-            if row and (row[0].strip() or row == [""] or _filled(row)):
+            if len(row) > 1 or row == [""] or _filled(row):
                 yield (last := (line, row))
-            elif len(row) > 1:
-                empty += 1
             line = first_line + reader.line_num
     except csv.Error as error:
         raise DataError(
             f"line {line} has a quote that is not closed where its cell ends, or a cell that is too long ({error})"
         ) from None
-    if empty:
-        note(f"skipped {empty:,} row{'s' * (empty > 1)} in which every cell is empty")
     if last[1][0].strip(" :").lower() in _TOTALS:
         note(f"read line {last[0]} as a row like any other; if `{last[1][0]}` marks a sum of the rows, remove it")
 

@@ -52,6 +52,12 @@ class Reader:
         truth = _frame({target: convert(self._column(cells, target))}, cells)[target]
         return self._rows(cells, policy, ()).inputs, truth
 
+    def inferred(self) -> pd.DataFrame:
+        cells = self._gather(list(self._sheet.sample.columns))
+        return _frame(
+            {name: inference.inferred(self._column(cells, name), self._note) for name in cells.columns}, cells
+        )
+
     def for_learning(
         self, target: str, categorical: Sequence[str], numeric: Sequence[str], ignore: Sequence[str]
     ) -> tuple[pd.DataFrame, pd.Series]:
@@ -86,16 +92,19 @@ class Reader:
 
 
 @contextmanager
-def open_reader(path: str, options: ReadOptions, note: Callable[[str], None]) -> Iterator[Reader]:
+def open_reader(
+    path: str, options: ReadOptions, note: Callable[[str], None], policy: n.Policy | None
+) -> Iterator[Reader]:
     """Every error and note from the reader starts with the file's name."""
     name = "standard input" if path == STANDARD_INPUT else path
 
     def note_on_file(message: str) -> None:
         note(f"{name}: {message}")
 
+    optional = [item.name for item in policy.inputs if item.optional] if policy else []
     try:
         with open_text(path, options.encoding) as text:
-            yield Reader(read_sheet(text, options, note_on_file), options, note_on_file)
+            yield Reader(read_sheet(text, options, note_on_file, optional), options, note_on_file)
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rerx_rules.tables.options import ReadOptions
 
@@ -27,17 +28,17 @@ class DataSource:
 
     def chunks(self, policy: Policy, keep: Sequence[str] = ()) -> Iterator[Rows]:
         """The policy's inputs as declared, and `keep` as exact text, in constant memory. No rows give one chunk."""
-        with self._open() as reader:
+        with self._open(policy) as reader:
             yield from reader.chunks(policy, keep)
 
     def read(self, policy: Policy, keep: Sequence[str] = ()) -> Rows:
         """What `chunks` gives, in one piece."""
-        with self._open() as reader:
+        with self._open(policy) as reader:
             return reader.whole(policy, keep)
 
     def read_labelled(self, policy: Policy, target: str) -> tuple[pd.DataFrame, pd.Series]:
         """The policy's inputs, and the target: classes as `read_for_learning` gives them, or a regression's numbers."""
-        with self._open() as reader:
+        with self._open(policy) as reader:
             return reader.labelled(policy, target)
 
     def read_for_learning(
@@ -47,10 +48,15 @@ class DataSource:
         with self._open() as reader:
             return reader.for_learning(target, categorical, numeric, ignore)
 
-    def _open(self) -> AbstractContextManager[Reader]:
+    def read_inferred(self) -> pd.DataFrame:
+        """Every column, with the type that its values suggest."""
+        with self._open() as reader:
+            return reader.inferred()
+
+    def _open(self, policy: Policy | None = None) -> AbstractContextManager[Reader]:
         from rerx_rules.tables.reader import open_reader
 
-        return open_reader(self.path, self.options, self.note)
+        return open_reader(self.path, self.options, self.note, policy)
 
 
 def read_table(path: str | os.PathLike[str], policy: Policy | None = None, **options: Any) -> pd.DataFrame:

@@ -100,3 +100,10 @@ def test_mistakes_are_named(run, data, flags, cause):
     result = run(data, *flags)
     assert (result.status, result.out) == (2, "")
     assert cause in result.err
+
+
+def test_a_row_of_empty_cells_is_decided_where_every_column_may_be_missing(rerx, tmp_path):
+    rules, data = tmp_path / "p.rules", tmp_path / "d.csv"
+    rules.write_text('rerx 1 input x: optional number input y: optional text outcomes "a" rule r: if x > 0 then "a"')
+    data.write_text("x,y\n1,p\n,\n2,q\n")
+    assert rerx("run", rules, data).out == "outcome,rule\na,r\n,\na,r\n"
