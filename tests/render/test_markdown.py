@@ -1,0 +1,75 @@
+import json
+import random
+from html import escape
+
+import pytest
+from markdown_it import MarkdownIt
+
+from rerx_rules import loads, policy_hash
+from rerx_rules.language.walk import all_rules
+from rerx_rules.render.markdown import to_markdown
+from tests.support.random_policies import random_policy
+
+POLICY = """rerx 1
+input pay: number from 0 label "Monthly pay"
+input late: optional integer special (-1)
+input owner: boolean
+outcomes "accept", "reject"
+let spare = (pay - 300) / 2
+score points { start 10 subtract 4 if late > 0 because "Paid late" }
+rule renter: if not owner then {
+  rule stretched: if spare < 100 and points <= 6 then "reject" because "Little to spare" seen ("good" 1, "bad" 3)
+}
+otherwise "accept"
+assert "Pay helps": outcome never worsens with pay
+test "Owner": given (pay = 1, owner = true) expect "accept" by otherwise
+"""
+
+
+def as_html(policy):
+    text = to_markdown(policy).replace(policy_hash(policy), "hash")
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text)
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "| *Monthly pay* | pay | a number, 0 or more | no | yes |",
+        "- *spare* = (*Monthly pay* − 300) ÷ 2",
+        "| −4 | *late* is above 0 | Paid late |",
+        "1. **renter**\n   - If *owner* is no\n   - Then try these in order (if none applies, go on",
+        "     1. **stretched**\n        - If all of these are true:\n          - *spare* is below 100\n",
+        "Evidence: 4 training cases: 1 “good” (25.0%), 3 “bad” (75.0%)",
+        "2. **Otherwise**\n   - Outcome: **accept**",
+        "does not check that the rules meet them.\n\n- **Pay helps**: raising *Monthly pay*",
+        "where *Monthly pay* is 1, *owner* is yes, the outcome should be “accept”",
+    ],
+)
+def test_plain_words(expected):
+    assert expected in to_markdown(loads(POLICY))
+
+
+@pytest.mark.parametrize(
+    "text", ["<script>x</script>", "a | b", "**b** _i_ `c` ~~s~~", "![x](y)", "&amp;", "a\\", "# h #", "a_b_", "(x)"]
+)
+def test_users_text_stays_text(text):
+    source = POLICY
+    places = ["Monthly pay", "Paid late", "Little to spare", "Pay helps", "reject", "good"]
+    for place in places:
+        source = source.replace(f'"{place}"', json.dumps(text))
+    plain = as_html(loads(POLICY))
+    for place in places:
+        plain = plain.replace(place, escape(text, quote=False))
+    assert as_html(loads(source)) == plain
+
+
+def test_inputs_with_one_label_stay_apart():
+    policy = loads(POLICY.replace("special (-1)", 'special (-1) label "Monthly pay"'))
+    assert "*Monthly pay (late)* is above 0" in to_markdown(policy)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_rule_of_a_random_policy_is_a_list_item(seed):
+    policy = random_policy(random.Random(seed), awkward=True)
+    rules = as_html(policy).split("<h2>Rules</h2>")[1].split("<h2>")[0]
+    assert rules.count("<li><strong>") - rules.count("<strong>Otherwise<") == len(list(all_rules(policy)))
