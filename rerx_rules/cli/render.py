@@ -5,11 +5,9 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.cli.common import Keep, Output, Rules, Show, emit
+from rerx_rules.cli.common import Keep, Output, Rules, Show, emit, note
 from rerx_rules.language.errors import RerxError
-from rerx_rules.render.dialects import DIALECTS
-
-_DEFAULT_TABLE = "applications"
+from rerx_rules.render.dialects import DEFAULT_DIALECT, DEFAULT_TABLE, DIALECTS
 
 
 class Target(StrEnum):
@@ -26,7 +24,7 @@ def render(
     to: Annotated[Target, typer.Option(help="What to write.", show_default=False)],
     dialect: Annotated[str | None, typer.Option(metavar="D", help=f"The SQL engine: {', '.join(DIALECTS)}.")] = None,
     table: Annotated[
-        str | None, typer.Option(metavar="T", help=f"The table or schema.table to read.  [default: {_DEFAULT_TABLE}]")
+        str | None, typer.Option(metavar="T", help=f"The table or schema.table to read.", show_default=DEFAULT_TABLE)
     ] = None,
     keep: Keep = None,
     show: Show = None,
@@ -46,9 +44,10 @@ def render(
         text = to_markdown(policy)
     elif to is Target.python:
         text = to_python(policy, show=show or ())
-    elif dialect is None:
-        raise RerxError(f"--to sql needs --dialect, since safe SQL differs by engine: {', '.join(DIALECTS)}")
     else:
-        table = _DEFAULT_TABLE if table is None else table
+        if dialect is None:
+            dialect = DEFAULT_DIALECT
+            note(f"This SQL is for {dialect} alone; --dialect takes {', '.join(DIALECTS)}.")
+        table = DEFAULT_TABLE if table is None else table
         text = to_sql(policy, dialect=dialect, table=table, keep=keep or (), show=show or ())
     emit(text, output)

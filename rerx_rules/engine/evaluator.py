@@ -42,6 +42,7 @@ class Evaluator:
         self._special = {item.name: item.special for item in policy.inputs}
         self._numbers: dict[str, Floats] = {}
         self._truths: dict[tuple[str, bool], Mask] = {}
+        self._compared: dict[n.Expression, Column] = {}
         # In file order, so that a long chain of definitions needs no recursion.
         for definition in policy.definitions:
             if definition.name in needed:
@@ -135,8 +136,11 @@ class Evaluator:
             return Column(np.zeros(self.size, np.int8), {e.value: 0})
         if kind_of(e, self._kinds) == "number":
             return Column(self.number(e))
-        codes = self._where(e, True) * np.int8(2) + self._where(e, False) - np.int8(1)
-        return Column(codes, {False: 0, True: 1})
+        # This takes both truths, so without a memory nested equalities of conditions would take exponential time.
+        if e not in self._compared:
+            codes = self._where(e, True) * np.int8(2) + self._where(e, False) - np.int8(1)
+            self._compared[e] = Column(codes, {False: 0, True: 1})
+        return self._compared[e]
 
     def _member(self, operand: n.Expression, values: Iterable[n.Value], inside: bool) -> Mask:
         column = self._tested(operand)

@@ -12,6 +12,9 @@ from rerx_rules.language.errors import RenderError, did_you_mean
 _PLAIN_TEXT = re.compile(r"(?:(?![\\%:$?{}])[ -~])*")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
+DEFAULT_DIALECT = "sqlite"
+DEFAULT_TABLE = "applications"
+
 
 class Dialect(ABC):
     name: str

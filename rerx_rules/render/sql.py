@@ -10,7 +10,7 @@ from rerx_rules.language.build import constant
 from rerx_rules.language.columns import result_columns
 from rerx_rules.language.errors import RenderError
 from rerx_rules.language.formatter import policy_hash
-from rerx_rules.render.dialects import Dialect, dialect_named
+from rerx_rules.render.dialects import DEFAULT_DIALECT, DEFAULT_TABLE, Dialect, dialect_named
 from rerx_rules.render.layout import arm_note, fill_template
 from rerx_rules.render.plan import Plan
 from rerx_rules.render.sql_expressions import SqlPrinter
@@ -33,7 +33,14 @@ class _Arm:
     note: str
 
 
-def to_sql(policy: n.Policy, *, dialect: str, table: str, keep: Sequence[str] = (), show: Sequence[str] = ()) -> str:
+def to_sql(
+    policy: n.Policy,
+    *,
+    dialect: str = DEFAULT_DIALECT,
+    table: str = DEFAULT_TABLE,
+    keep: Sequence[str] = (),
+    show: Sequence[str] = (),
+) -> str:
     """One SELECT that decides every row of `table`, with the columns `keep`, `outcome`, `rule` and `show`.
 
     `table` may be `schema.table`; a part that itself has a dot goes in double quotes.

@@ -20,7 +20,7 @@ def test_each_target(rerx, rules):
     policy = load(rules)
     sql = rerx("render", rules, "--to", "sql", "--dialect", "duckdb", "--table", "s.t", "--keep", "id", "--show", "y")
     assert (sql.status, sql.out) == (0, to_sql(policy, dialect="duckdb", table="s.t", keep=["id"], show=["y"]))
-    assert 'FROM "applications"' in rerx("render", rules, "--to", "sql", "--dialect", "sqlite").out
+    assert 'FROM "applications"' in rerx("render", rules, "--to", "sql").out
     assert rerx("render", rules, "--to", "python", "--show", "y").out == to_python(policy, show=["y"])
     assert rerx("render", rules, "--to", "markdown").out == to_markdown(policy)
 
@@ -28,7 +28,6 @@ def test_each_target(rerx, rules):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--to sql", "needs --dialect"),
         ("--to sql --dialect oracle", "unknown SQL dialect `oracle`"),
         ("--to sql --dialect sqlite --keep rule", "two columns named `rule`"),
         ("--to python --show z", "cannot show `z`"),

@@ -121,7 +121,7 @@ def test_large_policies(shape):
 def test_equalities_of_conditions_render_in_linear_size():
     policy = policy_of(only_rule(nested(lambda inner, i: f"({inner}) = (y > {i})", "x > 1", 45)))
     rows = [{"x": x, "y": y} for x in (None, 0.0, 2.0) for y in (None, 0.0, 7.1)]
-    assert_agreement(policy, rows, back_ends=["python", "sqlite", "duckdb"])
+    assert_agreement(policy, rows)
 
 
 def test_policies_with_next_to_nothing():
