@@ -49,5 +49,17 @@ def rows(folder):
             )
 
 
+def reshuffled_rows(folder):
+    """The small data sets again with other folds, to show how much of a figure is the luck of the split."""
+    for name in ("german", "card"):
+        X, y = read(folder, name)
+        estimator = METHODS["ensemble"](**CASES[name][1])
+        means = [cross_validate(estimator, X, y, shuffle)["accuracy"].mean() for shuffle in range(1, 6)]
+        yield name, *(f"{figure:.4f}" for figure in (sum(means) / len(means), min(means), max(means)))
+
+
 if __name__ == "__main__":
-    print_table(HEADER, rows(data_folder(__doc__)))
+    folder = data_folder(__doc__)
+    print_table(HEADER, rows(folder))
+    print()
+    print_table(["Data", "Mean accuracy", "Lowest", "Highest"], reshuffled_rows(folder))

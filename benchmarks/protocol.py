@@ -27,8 +27,10 @@ def read(folder: Path, name: str) -> tuple[pd.DataFrame, pd.Series]:
     return frame.iloc[:, :-1], frame.iloc[:, -1]
 
 
-def folds(X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[pd.DataFrame, pd.Series, pd.DataFrame, pd.Series]]:
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+def folds(
+    X: pd.DataFrame, y: pd.Series, shuffle: int = 0
+) -> Iterator[tuple[pd.DataFrame, pd.Series, pd.DataFrame, pd.Series]]:
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=shuffle).split(X, y):
         yield X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test]
 
 
@@ -53,11 +55,11 @@ def score(policy: rx.Policy, X: pd.DataFrame, y: pd.Series) -> dict[str, float]:
     }
 
 
-def cross_validate(estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
+def cross_validate(estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series, shuffle: int = 0) -> pd.DataFrame:
     """One row of figures for each fold, all from the saved and reloaded rule file."""
     return pd.DataFrame(
         score(reloaded(clone(estimator).fit(X_train, y_train).policy_), X_test, y_test)
-        for X_train, y_train, X_test, y_test in folds(X, y)
+        for X_train, y_train, X_test, y_test in folds(X, y, shuffle)
     )
 
 

@@ -118,7 +118,9 @@ class NetworkTrainer:
                 f"pruning on {len(rows):,} rows: {network.connections} of {full.connections} connections"
             )
 
-        net = prune(train(full, examples, self.penalty), examples, self.penalty, max_inputs=max_inputs, on_step=report)
+        trained = train(full, examples, self.penalty)
+        columns = [feature.attribute for feature in encoding.features]
+        net = prune(trained, examples, self.penalty, columns=columns, max_inputs=max_inputs, on_step=report)
         live = net.live_inputs
         return PrunedNetwork(
             Network(net.hidden[live], net.hidden_bias, net.output, net.output_bias),

@@ -79,7 +79,7 @@ class EnsembleReRXClassifier(ReRXClassifier):
             drawn = self._draw(data, rng)
             rows = np.flatnonzero(unexplained & drawn)
             if np.count_nonzero(data.counts(rows)) < 2:
-                progress.say(f"Stage {stage}: nothing to learn, as the {len(rows):,} rows left hold at most one class")
+                progress.say(f"Stage {stage}: stopped, as the rows left ({len(rows):,}) have no two classes")
                 break
             progress.say(f"Stage {stage} of {self.n_stages}: learning from {len(rows):,} rows")
             tree = self._tree(trainer, rows)

@@ -26,7 +26,7 @@ class Penalty:
     """`sparsity` (ε1) drives needless weights to zero, the more sharply the larger `beta`; `decay` (ε2) bounds all."""
 
     sparsity: float = 0.1
-    decay: float = 0.01
+    decay: float = 0.1
     beta: float = 10.0
 
     def with_gradient(self, weights: Floats) -> tuple[float, Floats]:

@@ -1,7 +1,7 @@
 """Removing a network's connections, after Setiono's N2P2F."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,20 +20,24 @@ def prune(
     examples: Examples,
     penalty: Penalty,
     *,
+    columns: Sequence[Hashable] = (),
     max_inputs: int | None = None,
     on_step: Callable[[Network], None] = lambda _: None,
 ) -> Network:
     """Remove connections and retrain, for as long as what they explain is no more than chance would.
 
-    Networks are compared by the Bayesian information criterion. A floor on accuracy would let every connection go
-    when one class is rare.
+    Networks are compared by an information criterion, since a floor on accuracy would let every connection go when
+    one class is rare. `columns` names the column behind each input. Its first connection costs what the Bayesian
+    criterion charges, and each further one what Akaike's does: a column is slow to get in, but then keeps its detail.
     """
-    price = math.log(max(examples.weights.sum(), 2)) / 2
+    entry_price = max(math.log(examples.weights.sum()) / 2 - 1, 0)
+    owners = columns or range(len(network.hidden))
     reach = np.abs(examples.inputs).max(axis=0)
     spread = np.sqrt(np.einsum("r,ri,ri->i", examples.weights, *[examples.inputs] * 2) / examples.weights.sum())
 
     def criterion(candidate: Network) -> float:
-        return cross_entropy(candidate.logits(examples.inputs), examples) + price * candidate.connections
+        complexity = candidate.connections + entry_price * len({owners[index] for index in candidate.live_inputs})
+        return cross_entropy(candidate.logits(examples.inputs), examples) + complexity
 
     def retrained_without(removed: np.ndarray) -> Network:
         return train(_without(network, removed), examples, penalty, _RETRAINING_ITERATIONS)
@@ -44,7 +48,7 @@ def prune(
         score = criterion(network)
         if max_inputs is None or len(network.live_inputs) <= max_inputs:
             best, best_score, failures = (network, score, 0) if score < best_score else (best, best_score, failures + 1)
-        if failures == _PATIENCE or not network.connections:
+        if failures == _PATIENCE or not network.hidden.any():
             return best
         batch = _effects(network, reach) <= negligible
         if batch.any():

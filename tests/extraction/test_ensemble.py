@@ -50,3 +50,14 @@ def test_an_exception_has_to_beat_chance(dataset, mended, unseen, limit, is_take
     later = Branch(Threshold(data.attributes[0], 149, above=True, if_missing=False), Leaf(1), Leaf(0))
     tree = with_overrides(Leaf(0), later, 2, data, data.rows >= 200 - unseen, limit)
     assert list(classify(tree, data)) == [0] * 150 + [int(is_taken)] * 50
+
+
+def test_a_later_stage_mends_what_the_first_left_unrefined():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"kind": rng.choice(["a", "b"], 3000), "x": rng.random(3000)})
+    y = np.where(X["kind"] == "a", "good", "bad")
+    y[X["x"] > 0.9] = "late"
+    y[rng.random(3000) < 0.03] = "good"
+    single, ensemble = (kind(max_error=0.5).fit(X, y) for kind in (ReRXClassifier, EnsembleReRXClassifier))
+    assert "rule stage2_exception:" in rx.dumps(ensemble.policy_)
+    assert ensemble.score(X, y) > single.score(X, y) + 0.05

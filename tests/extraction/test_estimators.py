@@ -89,6 +89,15 @@ def test_an_unseen_code_warns_and_takes_the_invalid_outcome():
         assert list(model.predict(pd.DataFrame({"code": [1, 2, 9]}))) == [0, 1, 1]
 
 
+@every_method
+@pytest.mark.parametrize("column", [[1.0] * 9, ["a"] * 9, list("abcdefghi")], ids=["number", "text", "identifier"])
+def test_columns_that_say_nothing_give_the_commonest_class(estimator, column):
+    X = pd.DataFrame({"x": column})
+    model = estimator().fit(X, list("aaaaabbcc"))
+    assert rx.loads(rx.dumps(model.policy_)).rules == ()
+    assert list(model.predict(X)) == ["a"] * 9
+
+
 def test_identifiers_and_dates_stay_out_of_the_rules(loans):
     X, y = loans()
     X = X.assign(id=[f"A{row}" for row in range(len(X))], opened=pd.Timestamp("2020-01-01"))
