@@ -72,6 +72,7 @@ def evaluate(
     A row with no outcome counts as wrong, and a row with no target is left out.
     """
     decisions = decide_table(policy, data)
+    decisions.warn_of_invalid_rows()
     if policy.outcomes is None:
         if bad is not None or costs:
             raise DataError("the policy predicts a number, so there is no bad class and no cost by class")

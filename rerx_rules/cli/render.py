@@ -24,7 +24,7 @@ def render(
     to: Annotated[Target, typer.Option(help="What to write.", show_default=False)],
     dialect: Annotated[str | None, typer.Option(metavar="D", help=f"The SQL engine: {', '.join(DIALECTS)}.")] = None,
     table: Annotated[
-        str | None, typer.Option(metavar="T", help=f"The table or schema.table to read.", show_default=DEFAULT_TABLE)
+        str | None, typer.Option(metavar="T", help="The table or schema.table to read.", show_default=DEFAULT_TABLE)
     ] = None,
     keep: Keep = None,
     show: Show = None,

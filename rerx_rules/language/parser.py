@@ -36,6 +36,8 @@ def lark_parser(**options: Any) -> Lark:
 
 
 def parse(text: str, file: str = "<text>") -> n.Policy:
+    # Line ends are otherwise left alone, since a name in backticks may hold one.
+    text = text if "\n" in text else text.replace("\r", "\n")
     source = Source(text.removeprefix("\ufeff"), file)
     tree, comments = _read(source)
     builder = NodeBuilder(source)

@@ -57,8 +57,9 @@ def test_comments_stay_where_they_are():
     assert rx.dumps(rx.loads(COMMENTED)) == COMMENTED
 
 
-def test_windows_files_read_the_same():
-    assert rx.dumps(rx.loads(COMMENTED.replace("\n", "\r\n").encode("utf-8-sig"))) == COMMENTED
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_other_line_ends_and_a_byte_order_mark_read_the_same(line_end):
+    assert rx.dumps(rx.loads(COMMENTED.replace("\n", line_end).encode("utf-8-sig"))) == COMMENTED
 
 
 @pytest.mark.parametrize("seed", range(150))
