@@ -51,8 +51,10 @@ def main(arguments: argparse.Namespace) -> int:
     policy = rx.load(rules_file)
     print(rx.dumps(policy))
     print(f"Wrote {rules_file}: {rx.count_rules(policy)} rules, {rx.count_conditions(policy)} conditions.")
+    if not policy.adverse:
+        print(f'An invalid row gets "{policy.invalid}". Name the class to turn down with --adverse.')
 
-    result = rx.evaluate(policy, held_out, held_out[target])
+    result = rx.evaluate(policy, held_out, target)
     print(
         f"Accuracy on {result.rows} held-out rows: {result.accuracy:.1%}"
         f" (always giving their commonest class: {result.majority_accuracy:.1%})."

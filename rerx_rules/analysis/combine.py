@@ -29,10 +29,11 @@ Report: TypeAlias = Callable[[IntegrationNote], None]
 def align(policies: Sequence[n.Policy], report: Report) -> list[n.Policy]:
     """The same policies over common inputs, with no name that means two things."""
     first = policies[0]
-    if any(policy.outcomes != first.outcomes for policy in policies):
-        raise RerxError("the files disagree on their outcomes or on their order; give them the same `outcomes` item")
-    if any(policy.invalid != first.invalid for policy in policies):
-        raise RerxError("the files disagree on what an invalid row gets; give them the same `invalid` item")
+    for number, policy in enumerate(policies, 1):
+        if policy.outcomes != first.outcomes:
+            raise RerxError(f"files 1 and {number} disagree on their outcomes or on their order")
+        if policy.invalid != first.invalid:
+            raise RerxError(f"files 1 and {number} disagree on what an invalid row gets; align their `invalid` items")
     inputs = common_inputs(policies)
     defined: dict[str, n.Input | n.Definition] = {item.name: item for item in inputs}
     rule_names: set[str] = set()
@@ -90,6 +91,7 @@ def concatenate(aligned: Sequence[n.Policy]) -> n.Policy:
             definitions.setdefault(definition.name, definition)
     return replace(
         first,
+        comments=_header_comments(aligned),
         adverse=tuple(dict.fromkeys(outcome for policy in aligned for outcome in policy.adverse)),
         definitions=tuple(definitions.values()),
         odds=next((policy.odds for policy in aligned if policy.odds), None),
@@ -97,6 +99,15 @@ def concatenate(aligned: Sequence[n.Policy]) -> n.Policy:
         otherwise=next((policy.otherwise for policy in aligned if policy.otherwise), None),
         promises=tuple(dict.fromkeys(promise for policy in aligned for promise in policy.promises)),
     )
+
+
+def _header_comments(aligned: Sequence[n.Policy]) -> tuple[n.Comment, ...]:
+    if len(aligned) == 1:
+        return aligned[0].comments
+    comments = [n.Comment(f" Integrated from {len(aligned)} files.")]
+    for number, policy in enumerate(aligned, 1):
+        comments += [replace(each, text=f" File {number}:{each.text}", inline=False) for each in policy.comments]
+    return tuple(comments)
 
 
 def with_runnable_tests(policy: n.Policy, report: Report) -> n.Policy:

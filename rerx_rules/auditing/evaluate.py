@@ -65,7 +65,7 @@ class Evaluation:
 def evaluate(
     policy: n.Policy, data: pd.DataFrame, target: Any, *, bad: object = None, costs: Mapping[Any, float] | None = None
 ) -> Evaluation:
-    """Measure a policy on rows whose true class, or number, is in `target`, in the same order.
+    """Measure a policy on rows whose true class, or number, is in `target`: a column's name, or values in order.
 
     Name the `bad` class where the classes are not the outcomes: an adverse outcome is then right for that class, and
     any other outcome for the rest. `costs` gives, by true class, the cost of a wrong decision; the default is 1.
@@ -76,8 +76,8 @@ def evaluate(
     if policy.outcomes is None:
         if bad is not None or costs:
             raise DataError("the policy predicts a number, so there is no bad class and no cost by class")
-        return _of_numbers(decisions, as_target(target, len(decisions.arm)))
-    truth = read_truth(target, len(decisions.arm))
+        return _of_numbers(decisions, as_target(target, decisions))
+    truth = read_truth(target, decisions)
     prices = {truth.require(label, policy): cost for label, cost in (costs or {}).items()}
     return _of_classes(decisions, truth, None if bad is None else truth.require(bad, policy), prices)
 

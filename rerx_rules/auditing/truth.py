@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Floats, Mask
-from rerx_rules.engine.decide import Decisions
+from rerx_rules.engine.decide import Decisions, column_named
 from rerx_rules.engine.probabilities import classes_of, probabilities_of
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, did_you_mean
@@ -44,14 +44,18 @@ class Truth:
         return text
 
 
-def as_target(target: Any, rows: int) -> pd.Series:
+def as_target(target: Any, decisions: Decisions) -> pd.Series:
+    """`target` is the name of a column of the data, or the values themselves."""
+    rows = len(decisions.arm)
+    if isinstance(target, str):
+        return column_named(decisions.data, target)
     if np.ndim(target) != 1 or len(target) != rows:
         raise DataError(f"the target must hold one value for each of the {rows:,} rows")
     return pd.Series(target)
 
 
-def read_truth(target: Any, rows: int) -> Truth:
-    codes, labels = pd.factorize(as_target(target, rows))
+def read_truth(target: Any, decisions: Decisions) -> Truth:
+    codes, labels = pd.factorize(as_target(target, decisions))
     texts = [class_text(label) for label in labels]
     classes = sorted(set(texts))
     place = {text: index for index, text in enumerate(classes)}

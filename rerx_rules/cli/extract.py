@@ -34,6 +34,7 @@ def extract(
     split_continuous: Annotated[
         bool, typer.Option("--split-continuous", help="Let the tree put thresholds on continuous columns.")
     ] = False,
+    hidden_units: Annotated[int | None, _option("N", "The size of the network before pruning.", min=1)] = None,
     stages: Annotated[int | None, _option("N", "The most stages of the ensemble; 3 if not given.", min=1)] = None,
     sample_proportion: Annotated[
         float | None, _option("SHARE", "The share of its rows on which each stage trains; 1 if not given.")
@@ -50,6 +51,7 @@ def extract(
         "max_conditions": max_conditions,
         "adverse": adverse,
         "split_continuous": split_continuous or None,
+        "hidden_units": hidden_units,
         "n_stages": stages,
         "sample_proportion": sample_proportion,
     }
@@ -60,12 +62,19 @@ def extract(
     frame[target] = labels
     model = methods.extract(frame, target, method=method, task=task, random_state=seed, verbose=not quiet, **given)
     if save_stages is not None:
-        save_stages.mkdir(parents=True, exist_ok=True)
-        for number, stage in enumerate(model.stages_, start=1):
-            dump(stage, save_stages / f"stage{number}.rules")
+        _save_stages(model.stages_, save_stages)
     emit(dumps(model.policy_), output)
     if not quiet:
         note(_summary(model.policy_))
+
+
+def _save_stages(stages: list[Policy], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"stage{number}.rules" for number in range(1, len(stages) + 1)]
+    for stage, path in zip(stages, paths, strict=True):
+        dump(stage, path)
+    for stale in sorted(set(folder.glob("stage*.rules")) - set(paths)):
+        note(f"warning: {stale} is not from this run, which had {len(stages)} stage{'s' * (len(stages) != 1)}")
 
 
 def _summary(policy: Policy) -> str:
@@ -82,5 +91,8 @@ def _summary(policy: Policy) -> str:
     if not policy.rules:
         lines.append("No rule within the size limit did better than giving every row the commonest class.")
     if not policy.adverse:
-        lines.append("No --adverse class was named, so the order of the outcomes means nothing and none has reasons.")
+        lines.append(
+            "No --adverse class was named, so the order of the outcomes means nothing, none has reasons, and an "
+            f'invalid row gets "{policy.invalid}".'
+        )
     return "\n".join(lines)

@@ -15,12 +15,15 @@ def run(rules: Rules, data: DataSource, keep: Keep = None, show: Show = None, ou
 
     policy = load(rules)
     columns = result_columns(policy, keep or (), show or ())
-    invalid_rows = InvalidRows()
+    invalid_rows, undecided = InvalidRows(), 0
     with output_stream(output) as stream:
         writer = CsvWriter(stream, columns)
         for inputs, kept in data.chunks(policy, keep or ()):
             decisions = decide_table(policy, inputs)
             invalid_rows += decisions.invalid_rows
+            undecided += int((decisions.arm == len(decisions.arms)).sum())
             writer.write(kept.join(decisions.to_frame(show=show or ())))
     if invalid_rows:
         note(f"warning: {invalid_rows.message}")
+    if undecided:
+        note(f"warning: no rule fired on {undecided:,} row{'s' * (undecided > 1)}; add an `otherwise` to decide them")

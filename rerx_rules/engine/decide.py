@@ -70,7 +70,7 @@ class Decisions:
 
     def to_frame(self, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
         names = result_columns(self.policy, keep, show)
-        kept = [_series(self.data, name).array.copy() for name in keep]
+        kept = [column_named(self.data, name).array.copy() for name in keep]
         arrays = [*kept, self.outcomes(), self.rules(), *map(self.shown, show)]
         return pd.DataFrame(dict(zip(names, arrays, strict=True)), index=self.data.index, copy=False)
 
@@ -86,7 +86,7 @@ class Decisions:
 def decide_table(policy: n.Policy, data: pd.DataFrame) -> Decisions:
     if not isinstance(data, pd.DataFrame):
         raise DataError(f"the data must be a DataFrame with the policy's inputs as columns, not {type(data).__name__}")
-    columns = {item.name: read_column(_series(data, item.name), item.kind) for item in policy.inputs}
+    columns = {item.name: read_column(column_named(data, item.name), item.kind) for item in policy.inputs}
     invalid, invalid_rows = _validate(policy, data, columns)
     arms = flatten(policy)
     evaluator = Evaluator(policy, columns, len(data), names_behind(policy, names_in(*rule_expressions(policy))))
@@ -122,7 +122,7 @@ def _regress(policy: n.Policy, arms: tuple[Arm, ...], arm: Codes, evaluator: Eva
     return numbers
 
 
-def _series(data: pd.DataFrame, name: str) -> pd.Series:
+def column_named(data: pd.DataFrame, name: str) -> pd.Series:
     if name not in data.columns:
         raise DataError(f"the data has no column `{name}`{did_you_mean(name, map(str, data.columns))}")
     if isinstance(series := data[name], pd.DataFrame):

@@ -1,6 +1,7 @@
 """The type of a column that no policy declares."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +28,7 @@ def inferred(column: Column, note: Callable[[str], None]) -> Any:
     words = [text for text in column.distinct[is_word] if all(parse_number(text, mark) is None for mark in ".,")]
     if words:
         _refuse_stray_words(column, words, len(texts) - len(words))
+        note_lookalikes(column, note)
         return column.texts()
     padded = next(filter(_ZERO_PADDED.fullmatch, texts), None)
     if padded and all(map(str.isdigit, texts)):
@@ -34,6 +36,16 @@ def inferred(column: Column, note: Callable[[str], None]) -> Any:
             note(f"read `{column.name}` as {len(texts):,} categories, as `{padded}` looks like a code; see --numeric")
         return column.texts()
     return quantities(column)
+
+
+def note_lookalikes(column: Column, note: Callable[[str], None]) -> None:
+    """Text compares exactly, so two spellings of one category would quietly become two categories."""
+    spellings: dict[str, str] = {}
+    for text in column.distinct[~column.blank]:
+        first = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().strip().rstrip("."), text)
+        if first != text:
+            note(f"{column.place_of(text)}, which counts as a different value from `{first}`")
+            return
 
 
 def quantities(column: Column) -> Array:

@@ -69,6 +69,7 @@ class Reader:
                 raise DataError(f"column `{name}` cannot be both categorical and numeric")
         names = [name for name in self._sheet.sample.columns if name not in left_out]
         cells = self._gather([*names, target])
+        inference.note_lookalikes(self._column(cells, target), self._note)
         features = {}
         for name in names:
             column = self._column(cells, name)

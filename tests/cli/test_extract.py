@@ -58,3 +58,9 @@ def test_a_mistake_is_named_and_leaves_the_output_alone(rerx, tmp_path, text, fl
     result = rerx("extract", data, "--target", "status", *flags, "-o", output)
     assert (result.status, output.read_text()) == (2, "before")
     assert cause in result.err
+
+
+def test_two_spellings_of_a_value_are_pointed_out(rerx, tmp_path):
+    (data := tmp_path / "d.csv").write_text("home,y\nown,good\nown ,bad\nrent,Good\n")
+    warnings = rerx("extract", data, "--target", "y", "-q").err
+    assert "line 3 has `own ` in column `home`" in warnings and "different value from `good`" in warnings

@@ -106,4 +106,6 @@ def test_a_row_of_empty_cells_is_decided_where_every_column_may_be_missing(rerx,
     rules, data = tmp_path / "p.rules", tmp_path / "d.csv"
     rules.write_text('rerx 1 input x: optional number input y: optional text outcomes "a" rule r: if x > 0 then "a"')
     data.write_text("x,y\n1,p\n,\n2,q\n")
-    assert rerx("run", rules, data).out == "outcome,rule\na,r\n,\na,r\n"
+    result = rerx("run", rules, data)
+    assert result.out == "outcome,rule\na,r\n,\na,r\n"
+    assert "no rule fired on 1 row" in result.err
