@@ -1,0 +1,1 @@
+"""Policies as formulas for Z3, exact about the doubles that the engine computes."""

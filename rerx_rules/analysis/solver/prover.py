@@ -1,0 +1,90 @@
+"""Questions to the solver, within one time limit."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+
+from rerx_rules.analysis.solver.arithmetic import Arithmetic
+from rerx_rules.analysis.solver.logic import Formula, Logic, Model, UndecidedError, key_of
+from rerx_rules.analysis.solver.refinement import Replayed
+from rerx_rules.language.errors import RerxError
+
+__all__ = ["Prover", "UndecidedError"]
+
+_MOST_REFINEMENTS = 60
+_WORTH_MINIMISING = 10
+
+
+class Prover:
+    """Every method raises `UndecidedError` rather than guess. No question may take over half the time that is left."""
+
+    def __init__(self, timeout: float) -> None:
+        if math.isnan(timeout) or timeout <= 0:
+            raise RerxError(f"the timeout is a number of seconds above zero, not {timeout}")
+        self._deadline = time.monotonic() + timeout
+        self._core: set[int] = set()
+        self.logic = Logic()
+        self.arithmetic = Arithmetic(self.logic)
+
+    def possible(self, *formulas: Formula) -> bool:
+        """Whether some row makes all the formulas true. `False` is a proof; to show a `True`, use `find`."""
+        if any(map(self.logic.is_false, formulas)):
+            self._core = {key_of(self.logic.named(self.logic.false))}
+            return False
+        if not self.arithmetic.is_loose:
+            wishes = [self.arithmetic.clear_of_ties]
+            if not self._grant([*map(self.logic.named, formulas)], wishes, self._question_deadline()):
+                return False
+            if wishes:
+                return True
+        return self.find(formulas) is not None
+
+    def find(
+        self, formulas: Sequence[Formula], wishes: Sequence[Formula] = (), accept: Callable[[Model], bool] | None = None
+    ) -> Model | None:
+        """A model that holds in doubles, or that `accept` vouches for; `None` is a proof that there is none.
+
+        It meets the `wishes` that it can, the first ones first.
+        """
+        deadline = self._question_deadline()
+        names = [*map(self.logic.named, formulas)]
+        wanted = [self.arithmetic.clear_of_ties, *map(self.logic.named, wishes)]
+        pins: list[Formula] = []
+        for _ in range(_MOST_REFINEMENTS):
+            if not self._grant(names, wanted + pins, deadline):
+                return None
+            model = self.logic.model()
+            if (accept is not None and accept(model)) or (replayed := Replayed(self.arithmetic, model)).is_true:
+                return model
+            pins = [*map(self.logic.named, replayed.refute())]
+        raise UndecidedError("rounding and products leave it open")
+
+    def minimal(self, fixed: Sequence[Formula], candidates: Sequence[Formula]) -> list[int]:
+        """The places of candidates that are impossible together with `fixed`, as all of them must be.
+
+        Where they are few and time allows, none can be spared.
+        """
+        kept = list(range(len(candidates)))
+        try:
+            self.possible(*fixed, *candidates)
+            kept = [place for place in kept if key_of(self.logic.named(candidates[place])) in self._core]
+            for spared in kept[::-1] if 1 < len(kept) <= _WORTH_MINIMISING else ():
+                others = [place for place in kept if place != spared]
+                if not self.possible(*fixed, *(candidates[place] for place in others)):
+                    kept = others
+        except UndecidedError:
+            pass
+        return kept
+
+    def _question_deadline(self) -> float:
+        return (time.monotonic() + self._deadline) / 2
+
+    def _grant(self, names: list[Formula], wishes: list[Formula], deadline: float) -> bool:
+        """Whether the names are satisfiable. Removes from `wishes` those that stood in the way, the last ones first."""
+        while not self.logic.satisfiable(names + wishes, deadline):
+            self._core = self.logic.core()
+            blamed = [place for place, wish in enumerate(wishes) if key_of(wish) in self._core]
+            if not blamed:
+                return False
+            del wishes[blamed[-1]]
+        return True

@@ -1,0 +1,145 @@
+"""Runs a model through real doubles and, where it is false, teaches the solver the facts that it broke."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from itertools import combinations, pairwise
+
+from rerx_rules.analysis.solver.arithmetic import Arithmetic
+from rerx_rules.analysis.solver.doubles import OPERATIONS, Double
+from rerx_rules.analysis.solver.logic import Formula, Model, Term, UndecidedError
+
+_NEAR_TIE = 1e-9
+_LARGEST = 1e300
+
+
+def nearest_double(value: Fraction) -> float:
+    if abs(value) > _LARGEST:
+        raise UndecidedError("the only cases found are near overflow")
+    return float(value)
+
+
+class Replayed:
+    """A model beside what the engine would compute from its inputs."""
+
+    def __init__(self, arithmetic: Arithmetic, model: Model) -> None:
+        self._arithmetic, self._logic, self._model = arithmetic, arithmetic.logic, model
+        self._values: dict[Double, float] = {}
+        self._sources: dict[Double, tuple[Double, ...]] = {}
+        self._suspects: list[Double] = []
+        self.is_true = True
+        for double in arithmetic.doubles:
+            if arithmetic.doubtful or double.form == "input":
+                self._values[double] = self._compute(double)
+        for left, right, less in arithmetic.doubtful:
+            a, b = self._value(left), self._value(right)
+            is_wrong = not math.isnan(a - b) and (a < b) != model.holds(less)
+            self.is_true &= not is_wrong
+            # A comparison that came out right by luck may be the other half of a false contradiction.
+            if is_wrong or abs(a - b) <= _NEAR_TIE * (1 + abs(a)):
+                self._suspects += [left, right]
+
+    def refute(self) -> list[Formula]:
+        """Adds the facts, and returns values worth trying next: each makes a product or quotient linear."""
+        suspects = self._behind(self._suspects)
+        operations = [double for double in suspects if double.form in OPERATIONS and not double.settled]
+        known = [double for double in operations if double.unrounded is not None]
+        inputs = [double for double in suspects if double.form == "input"]
+        for double in inputs:
+            self._is_a_double(double)
+        pins = [pin for double in known if not double.is_linear for pin in self._multiplies(double)]
+        for double in known:
+            self._rounds_to_nearest(double)
+        self._rounding_keeps_order([(d.unrounded, d.term) for d in known] + [(d.term, d.term) for d in inputs])
+        self._larger_operands_give_more([double for double in known if not double.is_linear])
+        for double in operations:
+            if double.unrounded is None:
+                self._arithmetic.spell_out(double)
+                for mark in double.marks:
+                    self._rounding_to(double, mark)
+        return pins
+
+    def _value(self, double: Double) -> float:
+        return double.low if double.is_constant else self._values[double]
+
+    def _compute(self, double: Double) -> float:
+        if double.form == "input":
+            exact = self._model.value(double.term)
+            value = nearest_double(exact)
+            if value != exact and value in double.marks:
+                self.is_true = False
+                self._suspects.append(double)
+            return value if self._model.holds(double.guards[0]) else math.nan
+        if double.form == "choice":
+            chosen = next(
+                (o for g, o in zip(double.guards, double.operands, strict=False) if self._model.holds(g)), None
+            )
+            self._sources[double] = (chosen or double.operands[-1],)
+            return self._value(self._sources[double][0])
+        left, right = map(self._value, double.operands)
+        return math.nan if double.form == "/" and right == 0 else float(OPERATIONS[double.form](left, right))
+
+    def _behind(self, doubles: Iterable[Double]) -> list[Double]:
+        found = set(doubles)
+        for double in reversed(self._arithmetic.doubles):
+            if double in found:
+                found.update(self._sources.get(double, double.operands))
+        return [double for double in self._arithmetic.doubles if double in found]
+
+    def _is_a_double(self, double: Double) -> None:
+        exact = self._model.value(double.term)
+        if (near := nearest_double(exact)) != exact:
+            other = math.nextafter(near, math.inf if exact > near else -math.inf)
+            self._arithmetic.nothing_between(double, min(near, other), max(near, other))
+
+    def _rounds_to_nearest(self, double: Double) -> None:
+        nearest = nearest_double(self._model.value(double.unrounded))
+        if nearest != self._model.value(double.term):
+            self._rounding_to(double, nearest)
+
+    def _rounding_to(self, double: Double, value: float) -> None:
+        """States exactly which results round to less than `value`, to it, and to more."""
+        logic = self._logic
+        for below, above in pairwise([math.nextafter(value, -math.inf), value, math.nextafter(value, math.inf)]):
+            if not math.isfinite(above - below):
+                continue
+            middle = (Fraction(below) + Fraction(above)) / 2
+            at = logic.number(middle)
+            goes_up = double.unrounded >= at if float(middle) == above else double.unrounded > at
+            logic.assume(logic.choose(goes_up, double.term >= logic.number(above), double.term <= logic.number(below)))
+            if double.form == "/" and not double.is_linear:
+                self._arithmetic.tangent(double, middle, 0)
+
+    def _multiplies(self, double: Double) -> list[Formula]:
+        left, right = (self._model.value(operand.term) for operand in double.operands)
+        result = self._model.value(double.unrounded)
+        if (double.form == "/" and right == 0) or OPERATIONS[double.form](left, right) == result:
+            return []
+        x_at, y_at = nearest_double(left if double.form == "*" else result), nearest_double(right)
+        self._arithmetic.tangent(double, x_at, y_at)
+        return [double.operands[1].term == self._logic.number(y_at)]
+
+    def _rounding_keeps_order(self, roundings: list[tuple[Term, Term]]) -> None:
+        logic, value = self._logic, self._model.value
+        ranked = sorted(
+            ((value(exact), value(rounded), exact, rounded) for exact, rounded in roundings), key=lambda r: r[:2]
+        )
+        for (exact_1, rounded_1, *one), (exact_2, rounded_2, *other) in pairwise(ranked):
+            if rounded_1 > rounded_2 or (exact_1 == exact_2 and rounded_1 != rounded_2):
+                logic.assume(logic.implies(one[0] <= other[0], one[1] <= other[1]))
+                logic.assume(logic.implies(one[0] >= other[0], one[1] >= other[1]))
+
+    def _larger_operands_give_more(self, curves: list[Double]) -> None:
+        logic = self._logic
+
+        def smaller(one: Term, other: Term) -> Formula:
+            return logic.choose(one < 0, -one, one) <= logic.choose(other < 0, -other, other)
+
+        for pair in combinations(curves, 2):
+            for one, other in (pair, pair[::-1]) if pair[0].form == pair[1].form else ():
+                (a, b), (c, d) = ([operand.term for operand in double.operands] for double in (one, other))
+                premise = [smaller(a, c), *([smaller(b, d)] if one.form == "*" else [smaller(d, b), d != 0])]
+                results = [smaller(one.unrounded, other.unrounded), smaller(one.term, other.term)]
+                fact = logic.implies(logic.all(premise), logic.all(results))
+                if not self._model.holds(fact):
+                    logic.assume(fact)

@@ -1,0 +1,119 @@
+"""An unknown row of data, which several policies may declare differently."""
+
+import copy
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+from rerx_rules.analysis.solver.doubles import Double
+from rerx_rules.analysis.solver.logic import Formula, Model
+from rerx_rules.analysis.solver.prover import Prover
+from rerx_rules.analysis.solver.refinement import nearest_double
+from rerx_rules.language import nodes as n
+from rerx_rules.language.rewrite import unused_name
+
+Record: TypeAlias = dict[str, n.Value | None]
+
+
+class Cell:
+    """One input's unknown value. It is missing, of one of the declared kinds, or neither: valid under no policy."""
+
+    def __init__(self, row: "SymbolicRow", declarations: Sequence[n.Input], always_valid: bool) -> None:
+        self._row, self._logic, self._arithmetic = row, row.prover.logic, row.prover.arithmetic
+        self.declarations = declarations
+        logic, kinds = self._logic, list(dict.fromkeys(item.kind for item in declarations))
+        self.missing = logic.false if always_valid and not declarations[0].optional else logic.boolean()
+        self.is_kind: dict[n.Kind, Formula] = {}
+        for kind in kinds:
+            taken = logic.any([self.missing, *self.is_kind.values()])
+            self.is_kind[kind] = logic.all([logic.not_(taken), logic.true if always_valid else logic.boolean()])
+        self.truth = logic.boolean()
+        # Text is a number too: its place in the row's list of texts.
+        self.code = self._arithmetic.input(0, 2.0**31, True, logic.true) if "text" in kinds else None
+        self.double = self._number([item for item in declarations if item.kind == "number"])
+        self.ordinary = logic.any([self.is_ordinary(item) for item in declarations])
+        if always_valid:
+            logic.assume(self.satisfies(declarations[0]))
+
+    def _number(self, declarations: list[n.Input]) -> Double | None:
+        if not declarations:
+            return None
+        listed = [float(value) for item in declarations for value in (*(item.allowed or ()), *item.special)]
+        ranged = [item for item in declarations if item.allowed is None]
+        low = min([*listed, *(-math.inf if item.low is None else item.low for item in ranged)])
+        high = max([*listed, *(math.inf if item.high is None else item.high for item in ranged)])
+        whole = all(value.is_integer() for value in listed) and all(item.type == "integer" for item in ranged)
+        # A range such as 0.2 to 0.8 holds no whole number, and the variable must have a value even when missing.
+        low = float(math.floor(low)) if whole and math.isfinite(low) else low
+        return self._arithmetic.input(low, high, whole, self.is_kind["number"])
+
+    def is_one_of(self, values: Iterable[n.Value]) -> Formula:
+        """Whether the value, if it is present and of their kind, is among these."""
+        return self._logic.any(self._equals(value) for value in values)
+
+    def _equals(self, value: n.Value) -> Formula:
+        if isinstance(value, bool):
+            return self.truth if value else self._logic.not_(self.truth)
+        unknown, known = (self.code, self._row.code_of(value)) if isinstance(value, str) else (self.double, value)
+        assert unknown is not None
+        return self._arithmetic.compare(unknown, "=", self._arithmetic.constant(known))
+
+    def is_ordinary(self, item: n.Input) -> Formula:
+        return self._logic.all([self.is_kind[item.kind], self._logic.not_(self.is_one_of(item.special))])
+
+    def satisfies(self, item: n.Input) -> Formula:
+        logic, domain = self._logic, [] if item.allowed is None else [self.is_one_of(item.allowed)]
+        if item.kind == "number" and self.double is not None:
+            for comparator, limit in ((">=", item.low), ("<=", item.high)):
+                if limit is not None:
+                    domain.append(self._arithmetic.compare(self.double, comparator, self._arithmetic.constant(limit)))
+            if item.type == "integer" and not self.double.grain:
+                domain.append(logic.is_whole(self.double.term))
+        present = logic.all([self.is_kind[item.kind], logic.any([logic.all(domain), self.is_one_of(item.special)])])
+        return logic.any([present, self.missing]) if item.optional else present
+
+    def value_in(self, model: Model) -> n.Value | None:
+        kind = next((kind for kind, formula in self.is_kind.items() if model.holds(formula)), None)
+        if kind == "number" and self.double is not None:
+            return nearest_double(model.value(self.double.term))
+        if kind == "text" and self.code is not None:
+            return self._row.text_of(int(model.value(self.code.term)))
+        if kind == "boolean":
+            return model.holds(self.truth)
+        if model.holds(self.missing):
+            return None
+        return (
+            "not " + " or ".join(self.is_kind) if "text" not in self.is_kind else 0.0 if self.double is None else False
+        )
+
+
+class SymbolicRow:
+    def __init__(self, prover: Prover, declared: Sequence[Sequence[n.Input]], *, with_invalid: bool = False) -> None:
+        """`declared` are the inputs of each policy. Unless `with_invalid`, one that all declare alike is valid."""
+        self.prover = prover
+        self._codes: dict[str, int] = {}
+        by_name: dict[str, list[n.Input]] = {}
+        for item in (item for inputs in declared for item in inputs):
+            by_name.setdefault(item.name, []).append(item)
+        self.cells: dict[str, Cell] = {}
+        for name, items in by_name.items():
+            alike = len(items) == len(declared) and len({replace(item, label=None) for item in items}) == 1
+            self.cells[name] = Cell(self, items, alike and not with_invalid)
+
+    def varied(self, item: n.Input) -> "SymbolicRow":
+        """The same row, but for another valid value of one input."""
+        row = copy.copy(self)
+        row.cells = self.cells | {item.name: Cell(self, [item], always_valid=True)}
+        return row
+
+    def code_of(self, text: str) -> int:
+        return self._codes.setdefault(text, len(self._codes))
+
+    def text_of(self, code: int) -> str:
+        if code < len(self._codes):
+            return list(self._codes)[code]
+        return unused_name("other" if code == len(self._codes) else f"other {code}", self._codes)
+
+    def record_in(self, model: Model) -> Record:
+        return {name: cell.value_in(model) for name, cell in self.cells.items()}

@@ -1,0 +1,116 @@
+"""Rows that show a claim: found by the solver, rounded until they look like real cases, and replayed."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from statistics import median_low
+from typing import TypeAlias
+
+from rerx_rules.analysis.declarations import is_ordinary
+from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
+from rerx_rules.analysis.solver.prover import UndecidedError
+from rerx_rules.analysis.solver.rows import Cell, Record, SymbolicRow
+from rerx_rules.engine.record import compile_policy
+from rerx_rules.language import nodes as n
+
+Holds: TypeAlias = Callable[[Record], bool]
+
+# A ratio of 450 to 1000 reads like money, and 0.45 to 1 does not.
+_TYPICAL_DIVISOR = 1000.0
+
+
+class Replay:
+    """The engine's decision on one record. An invalid record of a policy with no `invalid` item has no outcome."""
+
+    def __init__(self, policy: n.Policy) -> None:
+        self._policy = policy
+        self._decide: Callable[[Record], tuple[str | float | None, str | None]] | None = None
+
+    def decide(self, record: Record) -> tuple[str | float | None, str | None]:
+        self._decide = self._decide or compile_policy(self._policy)
+        try:
+            return self._decide(record)
+        except ValueError:
+            return None, n.INVALID_RULE
+
+
+def replay_condition(policy: n.Policy, condition: n.Expression) -> Holds:
+    """Whether a record is valid and the condition is true of it."""
+    rule = n.Rule("holds", condition, n.Verdict(n.Number(1.0)))
+    replay = Replay(replace(policy, outcomes=None, adverse=(), invalid=None, rules=(rule,), otherwise=None))
+    return lambda record: replay.decide(record)[1] == rule.name
+
+
+def find_witness(symbolic: SymbolicPolicy, formulas: Sequence[Formula], holds: Holds) -> Record | None:
+    """A row that meets the formulas and of which `holds`, the same question put to the engine, is true.
+
+    `None` is a proof that there is no such row.
+    """
+    record = find_record(symbolic.row, symbolic.row.cells, formulas, holds)
+    return None if record is None else polish(symbolic.row, symbolic.row.cells, record, holds)
+
+
+def find_record(
+    row: SymbolicRow, cells: Mapping[str, Cell], formulas: Sequence[Formula], holds: Holds
+) -> Record | None:
+    """Like `find_witness`, but with the solver's own numbers."""
+    prover, divisors = row.prover, _divisors(row)
+    wishes = [cell.ordinary for cell in cells.values()]
+    wishes += [cell.is_one_of([_TYPICAL_DIVISOR]) for cell in cells.values() if cell.double in divisors]
+    model = prover.find(formulas, wishes, lambda model: holds({name: c.value_in(model) for name, c in cells.items()}))
+    if model is None:
+        return None
+    if not holds(record := {name: cell.value_in(model) for name, cell in cells.items()}):
+        raise UndecidedError("the case found does not replay")
+    return record
+
+
+def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: Holds) -> Record:
+    """Swaps each value for the plainest one that keeps `holds` true. Twice, as one swap can make room for another."""
+    divisors, unsettled = _divisors(row), list(cells)
+    for _ in range(2):
+        for name in unsettled[:]:
+            for rank, value in enumerate(_plainer(cells[name], record[name], cells[name].double in divisors)):
+                if (value == record[name] and type(value) is type(record[name])) or holds(record | {name: value}):
+                    record = record | {name: value}
+                    if rank == 0:
+                        unsettled.remove(name)
+                    break
+    return record
+
+
+def _divisors(row: SymbolicRow) -> set[object]:
+    return {double.operands[1] for double in row.prover.arithmetic.doubles if double.form == "/"}
+
+
+def _plainer(cell: Cell, value: n.Value | None, is_divisor: bool) -> Iterator[n.Value]:
+    item = cell.declarations[-1]
+    if item.kind != "number" or cell.double is None:
+        yield from item.allowed or ((False, True) if item.kind == "boolean" else ["other"])
+        return
+    marks = sorted(mark for mark in cell.double.marks if mark not in item.special and is_ordinary(item, mark) and mark)
+    ends = [limit for limit in (item.low, item.high) if limit is not None]
+    middle = median_low(marks) if marks else sum(ends) / 2 if len(ends) == 2 else 1.0
+    usual = [*([_TYPICAL_DIVISOR] if is_divisor else []), *_roundings(middle, 2), *ends]
+    near = []
+    if isinstance(value, float):
+        # The solver's values hug their thresholds, where a round number just beyond reads better.
+        near = [*([1.0, -1.0, 0.1, -0.1] if abs(value) < 0.1 else []), *_roundings(value, 17)]
+    for candidate in dict.fromkeys([*usual, *near]):
+        if (
+            math.isfinite(candidate)
+            and candidate not in item.special
+            and any(is_ordinary(each, candidate) for each in cell.declarations if each.kind == "number")
+        ):
+            yield candidate
+
+
+def _roundings(value: float, most_digits: int) -> Iterator[float]:
+    exact = Decimal(repr(value))
+    for digits in range(1, most_digits + 1):
+        both = [float(Context(digits, way).plus(exact)) for way in (ROUND_FLOOR, ROUND_CEILING)]
+        yield from sorted(both, key=lambda rounded: abs(rounded - value))
+        if both[0] == both[1]:
+            return
