@@ -12,11 +12,11 @@ import typer
 from rerx_rules.cli.common import FAILURE_STATUS, describe_error, note
 from rerx_rules.language.errors import RerxError
 
-COMMANDS = ["extract", "run", "evaluate", "fmt", "integrate", "render"]
+COMMANDS = ["extract", "run", "evaluate", "fmt", "integrate", "render", "merge", "git_setup"]
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
+    app.command(_name.replace("_", "-"))(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
 
 
 def _print_version(asked: bool) -> None:

@@ -1,5 +1,6 @@
 """From text to a checked policy."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
@@ -26,6 +27,7 @@ _DESCRIPTIONS = {
     "$END": hints.THE_END,
 }
 _LONGEST_QUOTE = 40
+_CONFLICT_MARKER = re.compile(r"([<=>|])\1{6,}")
 
 
 @cache
@@ -71,8 +73,10 @@ def _read(source: Source) -> tuple[Tree[Token], list[n.Span]]:
             previous = token
         return parser.feed_eof(previous), comments
     except UnexpectedCharacters as error:
+        _refuse_conflict_marker(error.pos_in_stream or 0, source)
         _refuse_character(error.pos_in_stream or 0, source)
     except UnexpectedToken as error:
+        _refuse_conflict_marker(span_of(error.token).start, source)
         _refuse_token(previous, error.token, parser.accepts(), source)
 
 
@@ -88,6 +92,12 @@ def _check_word(token: Token, source: Source) -> None:
     for offset, character in enumerate(token, span_of(token).start):
         if not is_word_character(character):
             _refuse_character(offset, source)
+
+
+def _refuse_conflict_marker(offset: int, source: Source) -> None:
+    if marker := _CONFLICT_MARKER.match(source.text, source.text.rfind("\n", 0, offset) + 1):
+        hint = "settle the conflict, then delete the lines that start with <<<<<<<, ======= and >>>>>>>"
+        source.fail(n.Span(*marker.span(), 0), "a merge conflict is not resolved", hint)
 
 
 def _refuse_character(offset: int, source: Source) -> NoReturn:
