@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rerx_rules.analysis.combine import IntegrationNote as IntegrationNote
     from rerx_rules.analysis.integrate import integrate as integrate
+    from rerx_rules.analysis.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
     from rerx_rules.engine.decide import decide as decide
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "analysis.combine": ["IntegrationNote"],
     "analysis.integrate": ["integrate"],
+    "analysis.simplify": ["simplify"],
     "auditing.evaluate": ["Evaluation", "evaluate"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],

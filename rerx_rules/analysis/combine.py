@@ -8,12 +8,12 @@ from rerx_rules.analysis.declarations import common_inputs, is_ordinary, narrowe
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.rewrite import renaming, rewrite_definition, rewrite_expressions, rewrite_rules, unused_name
-from rerx_rules.language.walk import all_rules, flatten
+from rerx_rules.language.walk import all_rules, flatten, names_behind, names_in, rule_expressions
 
 
 @dataclass(frozen=True)
 class IntegrationNote:
-    """Something that integration did to `rule`, or found out about it, because of the rules in `others`."""
+    """Something that `integrate` or `simplify` did to `rule`, or found out about it, because of `others`."""
 
     code: str
     message: str
@@ -130,3 +130,19 @@ def with_runnable_tests(policy: n.Policy, report: Report) -> n.Policy:
         else:
             promises.append(promise)
     return replace(policy, promises=tuple(promises))
+
+
+def without_orphaned_definitions(policy: n.Policy, before: n.Policy, report: Report) -> n.Policy:
+    """Drops the definitions that have lost their last use. One that never had a use is there to be shown, and stays."""
+
+    def uses(each: n.Policy) -> list[str]:
+        asserted = [promise.condition for promise in each.promises if isinstance(promise, n.OutcomeAssertion)]
+        return [*names_in(*rule_expressions(each), *asserted), *([each.odds.score] if each.odds else [])]
+
+    used_before = names_behind(before, uses(before))
+    shown = [definition.name for definition in policy.definitions if definition.name not in used_before]
+    needed = names_behind(policy, [*uses(policy), *shown])
+    for definition in policy.definitions:
+        if definition.name not in needed:
+            report(IntegrationNote("unused", f"dropped `{definition.name}`: nothing uses it any more", dropped=True))
+    return replace(policy, definitions=tuple(each for each in policy.definitions if each.name in needed))

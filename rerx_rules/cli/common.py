@@ -39,6 +39,7 @@ Cost = Annotated[
         metavar="CLASS=N", help="What a wrong decision on a row of this class costs; 1 otherwise. Repeatable."
     ),
 ]
+Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Leave undecided what takes longer to prove.")]
 Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
 
 

@@ -1,32 +1,45 @@
-from dataclasses import asdict
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, emit, emit_json, note
-from rerx_rules.language.files import dumps, load
+from rerx_rules.analysis.combine import IntegrationNote
+from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, Timeout
+from rerx_rules.cli.simplify import emit_with_notes
+from rerx_rules.language.files import load
 
 
 class Strategy(StrEnum):
+    exact = "exact"
     paper = "paper"
+
+
+class Defaults(StrEnum):
+    last = "last"
 
 
 def integrate(
     files: RuleFiles,
-    strategy: Annotated[Strategy, typer.Option(help="paper: Hayashi's steps, which can change decisions.")],
+    strategy: Annotated[
+        Strategy,
+        typer.Option(help="exact: drop only what never fires. paper: Hayashi's steps, which change decisions."),
+    ] = Strategy.exact,
+    defaults: Annotated[
+        Defaults | None, typer.Option(help="last: try the rules of every file before the first `otherwise`.")
+    ] = None,
+    timeout: Timeout = 60,
     report_format: Format = ReportFormat.text,
     output: Output = None,
 ) -> None:
-    """Join rule sets into one, earlier files first, and say what was dropped and why."""
-    from rerx_rules.analysis.combine import IntegrationNote
+    """Join rule sets into one, earlier files first, and say what was dropped and where they conflict."""
     from rerx_rules.analysis.integrate import integrate
 
     notes: list[IntegrationNote] = []
-    text = dumps(integrate([load(path) for path in files], strategy=strategy.value, report=notes.append))
-    if report_format == ReportFormat.json:
-        emit_json({"policy": text, "notes": [asdict(each) for each in notes]}, output)
-        return
-    emit(text, output)
-    for each in notes:
-        note(each.message)
+    policy = integrate(
+        [load(path) for path in files],
+        strategy=strategy.value,
+        defaults=None if defaults is None else defaults.value,
+        timeout=timeout,
+        report=notes.append,
+    )
+    emit_with_notes(policy, notes, report_format, output)

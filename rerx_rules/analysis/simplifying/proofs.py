@@ -1,0 +1,116 @@
+"""What every pass of the simplifier asks, and what it must leave alone."""
+
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from rerx_rules.analysis.combine import IntegrationNote, Report
+from rerx_rules.analysis.declarations import narrowed
+from rerx_rules.analysis.simplifying.candidates import shorter
+from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
+from rerx_rules.analysis.solver.prover import Prover, UndecidedError
+from rerx_rules.language import nodes as n
+from rerx_rules.language.kinds import kinds_of_names
+from rerx_rules.language.size import conditions_in
+from rerx_rules.language.walk import flatten
+
+
+class Fate(NamedTuple):
+    """What some rules do with a row.
+
+    `bits` spell the number of an outcome and reason, or zero for none; a formula for each reason would not scale.
+    """
+
+    bits: tuple[Formula, ...]
+    is_closed: Formula
+    """The deciding rule may neither gain nor lose a share of its rows."""
+
+
+class Proofs:
+    """One solver for a whole run. No step changes what a definition means, so the first definitions serve always."""
+
+    def __init__(self, policy: n.Policy, timeout: float, report: Report, *, keep_apart: bool) -> None:
+        self.symbolic = SymbolicPolicy.over_valid_rows(policy, Prover(timeout))
+        self.logic, self.true = self.symbolic.logic, self.symbolic.true
+        self.is_complete = True
+        self._deadline = time.monotonic() + timeout
+        self._report, self._keep_apart, self._kinds = report, keep_apart, kinds_of_names(policy)
+        self.tested = {promise.rule for promise in policy.promises if isinstance(promise, n.Example)}
+        endings = dict.fromkeys((arm.verdict.value, arm.verdict.because) for arm in flatten(policy))
+        self._numbers = {ending: number for number, ending in enumerate(endings, 1)}
+        self.no_outcome = Fate((self.logic.false,) * len(endings).bit_length(), self.logic.false)
+
+    def note(self, code: str, message: str, rule: str | None = None, *others: str, dropped: bool = False) -> None:
+        self._report(IntegrationNote(code, message, rule, others, dropped))
+
+    def size(self, condition: n.Expression) -> int:
+        return conditions_in(condition, self._kinds)
+
+    def has_time(self) -> bool:
+        if time.monotonic() < self._deadline:
+            return True
+        self.is_complete = False
+        return False
+
+    def impossible(self, *formulas: Formula) -> bool:
+        """True only with a proof."""
+        try:
+            return not self.symbolic.prover.possible(*formulas)
+        except UndecidedError:
+            self.is_complete = False
+            return False
+
+    def is_writable(self, condition: n.Expression) -> bool:
+        """It names no value that its input's list leaves out."""
+        trial = n.Policy((), None, definitions=(n.Let("", condition),))
+        return narrowed(trial, self.symbolic.policy.inputs).definitions == trial.definitions
+
+    def shortened(self, condition: n.Expression, differs: Callable[[n.Expression], Iterable[Formula]]) -> n.Expression:
+        """The shortest wording found for which the formulas of `differs` are impossible."""
+        failures = 0
+        while True:
+            # Going on from where the last search stopped keeps this linear; the next round tries the rest again.
+            for option in islice(shorter(condition), failures, None):
+                if not self.has_time():
+                    return condition
+                is_shorter = self.size(option) < self.size(condition)
+                if is_shorter and self.impossible(*differs(option)) and self.is_writable(option):
+                    condition = option
+                    break
+                failures += 1
+            else:
+                return condition
+
+    def may_merge(self, name: str) -> bool:
+        return not self._keep_apart and name not in self.tested
+
+    def fate(self, name: str, verdict: n.Verdict) -> Fate:
+        number = self._numbers[verdict.value, verdict.because]
+        bits = tuple(self.logic.constant(bool(number >> place & 1)) for place in range(len(self.no_outcome.bits)))
+        return Fate(bits, self.logic.constant(bool(verdict.seen) or not self.may_merge(name)))
+
+    def choose(self, match: Formula, then: Fate, otherwise: Fate) -> Fate:
+        logic = self.logic
+
+        def pick(one: Formula, other: Formula) -> Formula:
+            if logic.is_false(logic.differ(one, other)):
+                return one
+            if logic.is_false(logic.not_(one)):
+                return logic.named(logic.any([match, other]))
+            return logic.named(logic.any([logic.all([match, one]), logic.all([logic.not_(match), other])]))
+
+        return Fate(tuple(map(pick, then.bits, otherwise.bits)), pick(then.is_closed, otherwise.is_closed))
+
+    def ends_otherwise(self, one: Fate, other: Fate) -> Formula:
+        return self.logic.any(map(self.logic.differ, one.bits, other.bits))
+
+
+def with_seen_of(verdict: n.Verdict, other: n.Verdict) -> n.Verdict:
+    """`verdict`, now that it decides all the rows of `other` too."""
+    counts = dict(verdict.seen)
+    for label, count in other.seen:
+        counts[label] = counts.get(label, 0.0) + count
+    return replace(verdict, seen=tuple(counts.items()))

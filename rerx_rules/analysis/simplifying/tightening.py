@@ -1,0 +1,178 @@
+"""Merges neighbouring rules, shortens conditions and unwraps blocks."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+
+from rerx_rules.analysis.simplifying.candidates import kinship, unions
+from rerx_rules.analysis.simplifying.comments import as_heading, with_condition
+from rerx_rules.analysis.simplifying.proofs import Fate, Proofs, with_seen_of
+from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.language import nodes as n
+from rerx_rules.language.build import all_of
+from rerx_rules.language.formatter import format_expression
+
+
+def with_tighter_rules(policy: n.Policy, proofs: Proofs) -> n.Policy:
+    valid, top = proofs.symbolic.valid, n.Block(policy.rules, policy.otherwise)
+    top = _Tightening(proofs, policy.adverse, n.DEFAULT_RULE, valid, proofs.no_outcome).block(top, valid)
+    return replace(policy, rules=top.rules, otherwise=top.otherwise)
+
+
+def _default_of(rule: n.Rule) -> str:
+    return f"{rule.name}.{n.DEFAULT_RULE}"
+
+
+@dataclass
+class _Tightening:
+    """One block, from its last rule to its first. `inside` holds where the enclosing conditions do."""
+
+    proofs: Proofs
+    adverse: tuple[str, ...]
+    default_name: str
+    inside: Formula
+    after: Fate
+    otherwise: n.Verdict | None = None
+    settled: list[n.Rule] = field(default_factory=list)
+    """Last rule first."""
+    fates: list[Fate] = field(default_factory=list)
+    """`fates[k]` is the fate of a row from `settled[k - 1]` on."""
+    nearest: dict[Hashable, n.Rule] = field(default_factory=dict)
+
+    def block(self, block: n.Block, reached: Formula) -> n.Block:
+        logic = self.proofs.logic
+        reaches = [reached]
+        for rule in block.rules[:-1]:
+            reaches.append(logic.named(logic.all([reaches[-1], logic.not_(self._decides(rule))])))
+        self._end_with(block.otherwise)
+        for rule, reach in reversed(list(zip(block.rules, reaches, strict=False))):
+            if self.proofs.has_time():
+                self._settle(rule, reach)
+            else:
+                self.settled.append(rule)
+        return replace(block, rules=tuple(reversed(self.settled)), otherwise=self.otherwise)
+
+    def _end_with(self, otherwise: n.Verdict | None) -> None:
+        self.otherwise = otherwise
+        self.fates = [self.proofs.fate(self.default_name, otherwise) if otherwise else self.after]
+
+    def _push(self, rule: n.Rule) -> None:
+        self.settled.append(rule)
+        self.fates.append(self._fate_from(rule, self.fates[-1]))
+
+    def _fate_from(self, rule: n.Rule, below: Fate) -> Fate:
+        return self.proofs.choose(self.proofs.true(rule.condition), self._fate_within(rule, below), below)
+
+    def _fate_within(self, rule: n.Rule, below: Fate) -> Fate:
+        if isinstance(rule.result, n.Verdict):
+            return self.proofs.fate(rule.name, rule.result)
+        fate = self.proofs.fate(_default_of(rule), rule.result.otherwise) if rule.result.otherwise else below
+        for inner in reversed(rule.result.rules):
+            fate = self._fate_from(inner, fate)
+        return fate
+
+    def _decides(self, rule: n.Rule) -> Formula:
+        return self.proofs.logic.all([self.proofs.true(rule.condition), self._decides_within(rule.result)])
+
+    def _decides_within(self, result: n.Verdict | n.Block) -> Formula:
+        if isinstance(result, n.Verdict) or result.otherwise:
+            return self.proofs.logic.true
+        return self.proofs.logic.any(map(self._decides, result.rules))
+
+    def _states_a_reason(self, result: n.Verdict | n.Block | None) -> bool:
+        if isinstance(result, n.Block):
+            return any(map(self._states_a_reason, [*(rule.result for rule in result.rules), result.otherwise]))
+        return result is not None and result.because is not None and result.value in map(n.Text, self.adverse)
+
+    def _settle(self, rule: n.Rule, reach: Formula) -> None:
+        proofs, logic = self.proofs, self.proofs.logic
+        if isinstance(rule.result, n.Block):
+            inside, entered = (logic.named(logic.all([f, proofs.true(rule.condition)])) for f in (self.inside, reach))
+            inner = _Tightening(proofs, self.adverse, _default_of(rule), inside, self.fates[-1])
+            rule = self._unwrapped(rule, inner.block(rule.result, entered))
+        # A reason is also given to rows that an earlier rule decides, so it must not come to be true of more of them.
+        rows = self.inside if self._states_a_reason(rule.result) else reach
+        rule = self._merged(rule, rows)
+        if not self._dissolves(rule, rows):
+            self._push(rule := self._shortened(rule, rows))
+            self.nearest |= dict.fromkeys(self._kinship(rule), rule)
+
+    def _unwrapped(self, rule: n.Rule, block: n.Block) -> n.Rule:
+        if len(block.rules) == 1 and block.otherwise is None:
+            inner = with_condition(block.rules[0], all_of([rule.condition, block.rules[0].condition]))
+            self.proofs.note("unwrapped", f"`{inner.name}` took the place of its block", inner.name, rule.name)
+            return replace(inner, comments=as_heading(rule.comments) + inner.comments)
+        if not block.rules and block.otherwise and _default_of(rule) not in self.proofs.tested:
+            self.proofs.note("unwrapped", f"`{_default_of(rule)}` is now `{rule.name}`", rule.name, _default_of(rule))
+            return replace(rule, result=block.otherwise)
+        return replace(rule, result=block)
+
+    def _dissolves(self, rule: n.Rule, rows: Formula) -> bool:
+        """Puts the contents of a rule whose condition is always true in its place, where the layout allows."""
+        proofs, result = self.proofs, rule.result
+        block, name = (n.Block((), result), rule.name) if isinstance(result, n.Verdict) else (result, _default_of(rule))
+        if block.otherwise and (self.settled or self.otherwise or name in proofs.tested):
+            return False
+        if not proofs.impossible(rows, proofs.logic.not_(proofs.true(rule.condition))):
+            return False
+        inner, otherwise, heading = list(block.rules), block.otherwise, as_heading(rule.comments)
+        if inner:
+            inner[0] = replace(inner[0], comments=heading + inner[0].comments)
+        elif otherwise:
+            otherwise = replace(otherwise, comments=heading + otherwise.comments)
+        if otherwise:
+            self._end_with(otherwise)
+        for each in reversed(inner):
+            self._push(each)
+        change = f"`{name}` is now `{self.default_name}`" if otherwise else "its rules took its place"
+        proofs.note("always-true", f"`{rule.name}` holds for every row that reaches it: {change}", rule.name)
+        return True
+
+    def _kinship(self, rule: n.Rule) -> list[Hashable]:
+        if isinstance(rule.result, n.Block) or not self.proofs.may_merge(rule.name):
+            return []
+        ending = (rule.result.value, rule.result.because, bool(rule.result.seen))
+        return [(ending, key) for key in kinship(rule.condition)]
+
+    def _merged(self, rule: n.Rule, rows: Formula) -> n.Rule:
+        """The rule, having taken over each later one that one condition can cover along with it."""
+        for other in dict.fromkeys(self.nearest[key] for key in self._kinship(rule) if key in self.nearest):
+            place = next(place for place in reversed(range(len(self.settled))) if self.settled[place] is other)
+            if (union := self._union(rule, place, rows)) is None:
+                continue
+            assert isinstance(rule.result, n.Verdict) and isinstance(other.result, n.Verdict)
+            self._remove(place)
+            self.proofs.note("merged", f"merged `{other.name}` into `{rule.name}`", other.name, rule.name, dropped=True)
+            rule = replace(with_condition(rule, union), result=with_seen_of(rule.result, other.result))
+            return replace(rule, comments=rule.comments + as_heading(other.comments + other.result.comments))
+        return rule
+
+    def _union(self, rule: n.Rule, place: int, rows: Formula) -> n.Expression | None:
+        proofs, logic, other = self.proofs, self.proofs.logic, self.settled[place]
+        for union in unions(rule.condition, other.condition):
+            if proofs.size(union) > proofs.size(rule.condition) + proofs.size(other.condition):
+                continue
+            passed = (logic.not_(self._decides(between)) for between in self.settled[place + 1 :])
+            either = logic.any([proofs.true(rule.condition), logic.all([proofs.true(other.condition), *passed])])
+            if proofs.impossible(rows, logic.differ(proofs.true(union), either)) and proofs.is_writable(union):
+                return union
+        return None
+
+    def _remove(self, place: int) -> None:
+        gone, *above = self.settled[place:]
+        del self.settled[place:], self.fates[place + 1 :]
+        for key in self._kinship(gone):
+            if self.nearest.get(key) is gone:
+                del self.nearest[key]
+        for rule in above:
+            self._push(rule)
+
+    def _shortened(self, rule: n.Rule, rows: Formula) -> n.Rule:
+        proofs, logic, below = self.proofs, self.proofs.logic, self.fates[-1]
+        within, written = self._fate_within(rule, below), proofs.true(rule.condition)
+        move_shows = logic.any([proofs.ends_otherwise(within, below), within.is_closed, below.is_closed])
+        matters = [rows, self._decides_within(rule.result), move_shows]
+        condition = proofs.shortened(rule.condition, lambda new: [*matters, logic.differ(written, proofs.true(new))])
+        if condition is rule.condition:
+            return rule
+        proofs.note("shortened", f"shortened `{rule.name}` to: {format_expression(condition)}", rule.name)
+        return with_condition(rule, condition)
