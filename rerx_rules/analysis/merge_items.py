@@ -74,11 +74,13 @@ class ItemMerger:
         survivor = theirs if ours is None else ours
         if base is None or survivor is None:
             return survivor
-        was_renamed = isinstance(base, Named) and label_of(base) in self.renamed_items
-        if was_renamed or _with_comments(survivor) != _with_comments(base):
+        if self.holds_a_rename(survivor) or _with_comments(survivor) != _with_comments(base):
             deleter, editor = ("ours", "theirs") if ours is None else ("theirs", "ours")
             return self.clash(f"{deleter} deleted {what}, which {editor} changed", ours, theirs)
         return None
+
+    def holds_a_rename(self, value: object) -> bool:
+        return any(isinstance(item, Named) and label_of(item) in self.renamed_items for item in _items_in(value))
 
     def sequence(
         self,

@@ -152,6 +152,8 @@ class PolicyMerger(ItemMerger):
         blocks = versions.map(lambda result: result if isinstance(result, n.Block) else _EMPTY)
         if isinstance(ours, n.Block) and isinstance(theirs, n.Block) and (isinstance(base, n.Block) or ours == theirs):
             return self.block(blocks, name)
+        if isinstance(base, n.Block) and any(map(self.holds_a_rename, (ours, theirs))):
+            return self.clash(f"both sides changed the result of {what}", ours, theirs)
         chosen = self.value(versions, f"the result of {what}")
         return self.block(blocks, name) if isinstance(chosen, n.Block) and base in (ours, theirs) else chosen
 

@@ -48,7 +48,7 @@ def run_as_diff_driver(arguments: list[str]) -> None:
     lines = [f"diff --git {old_name} {new_name}"]
     if old_mode != new_mode and _ABSENT_MODE not in (old_mode, new_mode):
         lines += [f"old mode {old_mode}", f"new mode {new_mode}"]
-    labels = ["/dev/null" if old is None else old_name, "/dev/null" if new is None else new_name]
+    labels = ("/dev/null" if old is None else old_name, "/dev/null" if new is None else new_name)
     lines += unified_diff(_lines(old), _lines(new), *labels, lineterm="")
     print(printable("\n".join(lines).expandtabs()), end="\n\n", flush=True)
     print(printable(_meaning(old, new, old_name, new_name).rstrip("\n")), end="\n\n")
