@@ -4,8 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from rerx_rules.analysis.check import check as check
     from rerx_rules.analysis.combine import IntegrationNote as IntegrationNote
+    from rerx_rules.analysis.diff import Change as Change
+    from rerx_rules.analysis.diff import Difference as Difference
+    from rerx_rules.analysis.diff import diff as diff
+    from rerx_rules.analysis.findings import Finding as Finding
     from rerx_rules.analysis.integrate import integrate as integrate
+    from rerx_rules.analysis.merge import MergeConflictError as MergeConflictError
+    from rerx_rules.analysis.merge import merge as merge
     from rerx_rules.analysis.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
@@ -35,8 +42,12 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that formatting a file never loads pandas.
 _EXPORTS = {
+    "analysis.check": ["check"],
     "analysis.combine": ["IntegrationNote"],
+    "analysis.diff": ["Change", "Difference", "diff"],
+    "analysis.findings": ["Finding"],
     "analysis.integrate": ["integrate"],
+    "analysis.merge": ["MergeConflictError", "merge"],
     "analysis.simplify": ["simplify"],
     "auditing.evaluate": ["Evaluation", "evaluate"],
     "engine.decide": ["decide"],
