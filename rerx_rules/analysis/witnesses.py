@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from itertools import islice
 from statistics import median_low
 from typing import TypeAlias
 
 from rerx_rules.analysis.declarations import is_ordinary
-from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.logic import Formula, Model
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import UndecidedError
 from rerx_rules.analysis.solver.rows import Cell, Record, SymbolicRow
@@ -59,12 +60,25 @@ def find_record(
     prover, divisors = row.prover, _divisors(row)
     wishes = [cell.ordinary for cell in cells.values()]
     wishes += [cell.is_one_of([_TYPICAL_DIVISOR]) for cell in cells.values() if cell.double in divisors]
-    model = prover.find(formulas, wishes, lambda model: holds({name: c.value_in(model) for name, c in cells.items()}))
-    if model is None:
+    found: list[Record] = []
+
+    def accept(model: Model) -> bool:
+        found.extend(islice(filter(holds, _nearby({name: cell.value_in(model) for name, cell in cells.items()})), 1))
+        return bool(found)
+
+    if prover.find(formulas, wishes, accept) is None:
         return None
-    if not holds(record := {name: cell.value_in(model) for name, cell in cells.items()}):
+    if not found:
         raise UndecidedError("the case found does not replay")
-    return record
+    return found[0]
+
+
+def _nearby(record: Record) -> Iterator[Record]:
+    """The record, then variations. A model that just misses in doubles often has a neighbour that does not."""
+    yield record
+    for name, value in record.items():
+        if isinstance(value, float):
+            yield from (record | {name: other} for other in (*_roundings(value, 2), value * 16, value / 16))
 
 
 def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: Holds) -> Record:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rerx_rules.auditing.truth import Truth, as_target, read_truth, risk_of, unfavourable_outcomes
+from rerx_rules.analysis.truth import Truth, as_target, read_truth, risk_of, unfavourable_outcomes
 from rerx_rules.engine.columns import Mask, read_column
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import classes_of, probabilities_of

@@ -12,7 +12,19 @@ import typer
 from rerx_rules.cli.common import FAILURE_STATUS, describe_error, note
 from rerx_rules.language.errors import RerxError
 
-COMMANDS = ["extract", "run", "evaluate", "fmt", "integrate", "simplify", "render", "merge", "git_setup"]
+COMMANDS = [
+    "extract",
+    "run",
+    "evaluate",
+    "fmt",
+    "check",
+    "diff",
+    "integrate",
+    "simplify",
+    "render",
+    "merge",
+    "git_setup",
+]
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:

@@ -13,6 +13,7 @@ import typer
 
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import replacing
+from rerx_rules.render.layout import printable
 
 FINDINGS_STATUS = 1
 FAILURE_STATUS = 2
@@ -40,6 +41,7 @@ Cost = Annotated[
     ),
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Leave undecided what takes longer to prove.")]
+Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="What is not settled by then is undecided.")]
 Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
 
 
@@ -60,11 +62,6 @@ def emit(text: str, output: Path | None) -> None:
 
 def emit_json(report: object, output: Path | None) -> None:
     emit(json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n", output)
-
-
-def printable(text: str) -> str:
-    """Spells out control characters, so that a value in a user's file cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def note(message: str) -> None:

@@ -14,6 +14,7 @@ from rerx_rules.tables.source import DataSource
 __all__ = ["DataSource", "with_data_options"]
 
 _Data = Annotated[str, typer.Argument(metavar="DATA", help="A CSV or other delimited file; - for standard input.")]
+_OptionalData = Annotated[str | None, typer.Option("--data", metavar="DATA", help="Rows to try it on.")]
 
 
 def _flag(name: str, text: str, **settings: Any) -> Any:
@@ -43,16 +44,17 @@ def _read_options(
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Turn a command's `data: DataSource` parameter into the DATA argument and the reading flags."""
+    """Turn a command's `data: DataSource` parameter into DATA, or --data if optional, and the reading flags."""
     flags = inspect.signature(_read_options).parameters
     parameters = dict(inspect.signature(command, eval_str=True).parameters)
-    parameters["data"] = parameters["data"].replace(annotation=_Data)
+    is_optional = parameters["data"].default is None
+    parameters["data"] = parameters["data"].replace(annotation=_OptionalData if is_optional else _Data)
     signature = inspect.Signature([*parameters.values(), *flags.values()])
 
     @functools.wraps(command)
-    def wrapper(*, data: str, **arguments: Any) -> None:
+    def wrapper(*, data: str | None, **arguments: Any) -> None:
         options = _read_options(**{name: arguments.pop(name) for name in flags})
-        command(data=DataSource(data, options, note), **arguments)
+        command(data=None if data is None else DataSource(data, options, note), **arguments)
 
     wrapper.__signature__ = signature  # type: ignore[attr-defined]
     wrapper.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}

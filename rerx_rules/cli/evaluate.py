@@ -4,8 +4,9 @@ import typer
 
 from rerx_rules.cli.common import Bad, Cost, Format, Output, ReportFormat, Rules, emit, emit_json, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
-from rerx_rules.cli.text import figure, percent, text_table
+from rerx_rules.cli.text import figure, percent
 from rerx_rules.language.files import load
+from rerx_rules.render.layout import text_table
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.evaluate import Evaluation

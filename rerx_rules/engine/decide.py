@@ -83,11 +83,12 @@ class Decisions:
         return pd.Categorical.from_codes(codes, categories=list(categories), validate=False)
 
 
-def decide_table(policy: n.Policy, data: pd.DataFrame) -> Decisions:
+def decide_table(policy: n.Policy, data: pd.DataFrame, *, strict: bool = True) -> Decisions:
+    """Unless `strict`, an invalid row of a policy with no `invalid` item has no outcome, as in SQL."""
     if not isinstance(data, pd.DataFrame):
         raise DataError(f"the data must be a DataFrame with the policy's inputs as columns, not {type(data).__name__}")
     columns = {item.name: read_column(column_named(data, item.name), item.kind) for item in policy.inputs}
-    invalid, invalid_rows = _validate(policy, data, columns)
+    invalid, invalid_rows = _validate(policy, data, columns, strict)
     arms = flatten(policy)
     evaluator = Evaluator(policy, columns, len(data), names_behind(policy, names_in(*rule_expressions(policy))))
     arm = np.zeros(len(data), np.min_scalar_type(len(arms) + 1))
@@ -130,7 +131,9 @@ def column_named(data: pd.DataFrame, name: str) -> pd.Series:
     return series
 
 
-def _validate(policy: n.Policy, data: pd.DataFrame, columns: dict[str, Column]) -> tuple[Mask, InvalidRows]:
+def _validate(
+    policy: n.Policy, data: pd.DataFrame, columns: dict[str, Column], strict: bool
+) -> tuple[Mask, InvalidRows]:
     invalid = np.zeros(len(data), bool)
     by_input: Counter[str] = Counter()
     for item in policy.inputs:
@@ -138,7 +141,7 @@ def _validate(policy: n.Policy, data: pd.DataFrame, columns: dict[str, Column]) 
         if count := int(np.count_nonzero(faults)):
             by_input[item.name] = count
             invalid |= faults
-    if by_input and policy.invalid is None:
+    if strict and by_input and policy.invalid is None:
         row = int(invalid.argmax())
         item = next(item for item in policy.inputs if find_faults(item, columns[item.name])[row])
         fault = describe_fault(item, columns[item.name], row, data[item.name].iloc[[row]].tolist()[0])

@@ -1,5 +1,6 @@
 """Templates, and the pieces of text that every rendering needs."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
@@ -28,7 +29,28 @@ def _template(name: str) -> "Template":
 
 def one_line(text: str) -> str:
     """The text with line breaks and other invisible characters spelled out, so that it cannot leave a comment."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that a value in a user's file cannot drive the terminal."""
+    return "\n".join(map(one_line, text.split("\n")))
+
+
+def text_table(rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """Aligned columns that never wrap: the first `text_columns` to the left, and the rest to the right."""
+    from rich.cells import cell_len
+
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        padding = " " * (widths[column] - cell_len(cell))
+        return cell + padding if column < text_columns else padding + cell
+
+    return "".join("  ".join(padded(*cell) for cell in enumerate(row)).rstrip() + "\n" for row in cells)
 
 
 def arm_note(name: str, verdict: n.Verdict) -> str:

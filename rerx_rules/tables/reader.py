@@ -52,6 +52,17 @@ class Reader:
         truth = _frame({target: convert(self._column(cells, target))}, cells)[target]
         return self._rows(cells, policy, ()).inputs, truth
 
+    def for_each(
+        self, policies: Sequence[n.Policy], keep: Sequence[str], target: str | None
+    ) -> tuple[list[pd.DataFrame], pd.DataFrame, pd.Series | None]:
+        inputs = [item.name for policy in policies for item in policy.inputs]
+        cells = self._gather([*inputs, *keep, *([] if target is None else [target])])
+        rows = [self._rows(cells, policy, keep) for policy in policies]
+        truth = (
+            None if target is None else _frame({target: inference.labels(self._column(cells, target))}, cells)[target]
+        )
+        return [each.inputs for each in rows], rows[0].kept, truth
+
     def inferred(self) -> pd.DataFrame:
         cells = self._gather(list(self._sheet.sample.columns))
         return _frame(

@@ -41,6 +41,13 @@ class DataSource:
         with self._open(policy) as reader:
             return reader.labelled(policy, target)
 
+    def read_for_each(
+        self, policies: Sequence[Policy], keep: Sequence[str], target: str | None
+    ) -> tuple[list[pd.DataFrame], pd.DataFrame, pd.Series | None]:
+        """In one pass: the inputs of each policy, the kept columns, and the target's classes."""
+        with self._open(policies[-1]) as reader:
+            return reader.for_each(policies, keep, target)
+
     def read_for_learning(
         self, target: str, *, categorical: Sequence[str] = (), numeric: Sequence[str] = (), ignore: Sequence[str] = ()
     ) -> tuple[pd.DataFrame, pd.Series]:

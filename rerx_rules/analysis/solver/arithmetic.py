@@ -179,7 +179,9 @@ class Arithmetic:
         exact = logic.total([logic.number(weight) * self.term(leaf) for leaf, weight in weights.items()])
         if not roundings:
             return exact
-        slack = self._error_bound({leaf: size * roundings * ROUNDING for leaf, size in sizes.items()}, underflow)
+        slack = self._error_bound(
+            {leaf: size * roundings * ROUNDING for leaf, size in sizes.items() if size}, underflow
+        )
         rounded = logic.real()
         logic.assume(rounded - exact <= slack, exact - rounded <= slack)
         return rounded

@@ -217,6 +217,15 @@ class SymbolicPolicy:
         present = self.logic.any([self.logic.all([g, a.present]) for g, a in zip(guards, amounts, strict=True)])
         return Amount(arithmetic.choice(self.fires, [amount.double for amount in amounts]), present)
 
+    def ranks_above(self, other: "SymbolicPolicy") -> Formula:
+        """Whether this gives an outcome earlier in the list than the other does. No outcome comes last."""
+        logic, ways = self.logic, []
+        other_is_as_good = logic.false
+        for outcome in self.policy.outcomes or ():
+            other_is_as_good = logic.any([other_is_as_good, other.gives(outcome)])
+            ways.append(logic.all([self.gives(outcome), logic.not_(other_is_as_good)]))
+        return logic.any(ways)
+
     def outcome_differs(self, other: "SymbolicPolicy") -> Formula:
         logic, (mine, theirs) = self.logic, (self.amount, other.amount)
         outcomes = dict.fromkeys([*(self.policy.outcomes or ()), *(other.policy.outcomes or ())])

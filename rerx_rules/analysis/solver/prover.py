@@ -26,6 +26,12 @@ class Prover:
         self.logic = Logic()
         self.arithmetic = Arithmetic(self.logic)
 
+    def fresh(self) -> "Prover":
+        """An empty prover with the same deadline, for a question whose formulas would slow the others."""
+        other = Prover(1)
+        other._deadline = self._deadline
+        return other
+
     def possible(self, *formulas: Formula) -> bool:
         """Whether some row makes all the formulas true. `False` is a proof; to show a `True`, use `find`."""
         if any(map(self.logic.is_false, formulas)):

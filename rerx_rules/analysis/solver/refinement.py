@@ -117,6 +117,11 @@ class Replayed:
             return []
         x_at, y_at = nearest_double(left if double.form == "*" else result), nearest_double(right)
         self._arithmetic.tangent(double, x_at, y_at)
+        if double.form == "*":
+            # A plane through the point only excludes the point; one from a little way off excludes its surroundings.
+            excess = nearest_double(result - left * right)
+            step = math.ldexp(0.25, math.frexp(excess)[1] // 2)
+            self._arithmetic.tangent(double, x_at + step, y_at - math.copysign(step, excess))
         return [double.operands[1].term == self._logic.number(y_at)]
 
     def _rounding_keeps_order(self, roundings: list[tuple[Term, Term]]) -> None:

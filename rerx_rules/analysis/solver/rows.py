@@ -59,6 +59,14 @@ class Cell:
         assert unknown is not None
         return self._arithmetic.compare(unknown, "=", self._arithmetic.constant(known))
 
+    def is_below(self, other: "Cell") -> Formula:
+        """Whether both values are ordinary and this is the lower. False is below true."""
+        if self.double is None or other.double is None:
+            order = [self._logic.not_(self.truth), other.truth]
+        else:
+            order = [self._arithmetic.less(self.double, other.double)]
+        return self._logic.all([self.ordinary, other.ordinary, *order])
+
     def is_ordinary(self, item: n.Input) -> Formula:
         return self._logic.all([self.is_kind[item.kind], self._logic.not_(self.is_one_of(item.special))])
 

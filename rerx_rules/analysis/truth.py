@@ -81,3 +81,13 @@ def risk_of(decisions: Decisions, bad: str) -> tuple[Floats, str]:
     rank = decisions.outcomes().codes.astype(float)
     rank[rank < 0] = len(outcomes)
     return (-rank if outcomes[:1] == (bad,) else rank), "outcomes"
+
+
+def bad_class(policy: n.Policy, truth: Truth, named: object = None) -> str:
+    """The class that the user named, or else the one that the policy's `odds` or `adverse` item points to."""
+    if named is not None:
+        return truth.require(named, policy)
+    for candidates in ([policy.odds.bad] if policy.odds else [], policy.adverse):
+        if len(present := [label for label in candidates if label in truth.classes]) == 1:
+            return present[0]
+    raise DataError(f"say with --bad which of the target's classes is the bad one: {truth.listing()}")

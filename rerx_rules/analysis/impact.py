@@ -1,0 +1,87 @@
+"""What a change of policy does to real rows."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.analysis.truth import bad_class, read_truth
+from rerx_rules.engine.decide import decide_table
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
+from rerx_rules.metrics.intervals import wilson_interval
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The rows with one old and one new outcome. The bad rate is over those `observed`: rows with a known target.
+
+    For a regression the outcomes are "before", and "lower", "same", "higher" or "changed".
+    """
+
+    old_outcome: str | None
+    new_outcome: str | None
+    changed: bool
+    rows: int
+    observed: int | None = None
+    bad: int | None = None
+    bad_rate: float | None = None
+    bad_rate_interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Impact:
+    """`changed_rows` has the old and new outcome and rule of each row whose outcome changes, on the data's index."""
+
+    rows: int
+    cells: tuple[Swap, ...]
+    changed_rows: pd.DataFrame = field(compare=False)
+
+    def rows_moved(self) -> dict[tuple[str | None, str | None], int]:
+        """How many changed rows go from each old rule to each new one."""
+        counts = self.changed_rows.groupby(["old_rule", "new_rule"], observed=True, dropna=False).size()
+        return {(_or_none(old), _or_none(new)): int(count) for (old, new), count in counts.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": self.rows, "changed": len(self.changed_rows), "cells": [asdict(cell) for cell in self.cells]}
+
+
+def measure_impact(
+    old: n.Policy, new: n.Policy, old_data: pd.DataFrame, new_data: pd.DataFrame, target: Any = None, bad: object = None
+) -> Impact:
+    """The two frames hold the same rows, each typed for its policy."""
+    if (old.outcomes is None) != (new.outcomes is None):
+        raise DataError("one policy gives numbers and the other classes, so their outcomes cannot be tabulated")
+    # A stricter declaration is a change to count, not a reason to stop.
+    before, after = decide_table(old, old_data, strict=False), decide_table(new, new_data, strict=False)
+    columns = {"old_outcome": before.outcomes(), "new_outcome": after.outcomes()}
+    labels = _labels(*columns.values()) if old.outcomes is None else list(columns.values())
+    names = [[*label.categories, None] for label in labels]
+    codes = [label.codes.astype(int) % len(listed) for label, listed in zip(labels, names, strict=True)]
+    cell = codes[0] * len(names[1]) + codes[1]
+    pairs = [(was, now) for was in names[0] for now in names[1]]
+    changed = np.array([was != now and (now != "same" or old.outcomes is not None) for was, now in pairs])
+    counts = np.bincount(cell, minlength=len(pairs))
+    rates: list[tuple[Any, ...]] = [()] * len(pairs)
+    if target is not None:
+        truth = read_truth(target, after)
+        observed = np.bincount(cell[truth.known], minlength=len(pairs)).tolist()
+        bads = np.bincount(cell[truth.rows_of(bad_class(new, truth, bad))], minlength=len(pairs)).tolist()
+        rates = [(o, b, b / o if o else None, wilson_interval(b, o)) for o, b in zip(observed, bads, strict=True)]
+    cells = [Swap(*pairs[at], bool(changed[at]), int(counts[at]), *rates[at]) for at in np.flatnonzero(counts)]
+    frame = pd.DataFrame(columns | {"old_rule": before.rules(), "new_rule": after.rules()}, index=new_data.index)
+    return Impact(len(cell), tuple(cells), frame[changed[cell]])
+
+
+def _labels(before: Any, after: Any) -> list[pd.Categorical]:
+    same = (before == after) | (np.isnan(before) & np.isnan(after))
+    codes = np.select([after < before, same, after > before], [0, 1, 2], 3)
+    return [
+        pd.Categorical.from_codes(np.zeros(len(codes), int), ["before"]),
+        pd.Categorical.from_codes(codes, ["lower", "same", "higher", "changed"]),
+    ]
+
+
+def _or_none(name: Any) -> str | None:
+    return name if isinstance(name, str) else None

@@ -1,0 +1,119 @@
+from collections import Counter
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rerx_rules.analysis.findings import CODES, Finding, describe_row
+from rerx_rules.cli.common import (
+    FAILURE_STATUS,
+    FINDINGS_STATUS,
+    Output,
+    RuleFiles,
+    Timeout,
+    describe_error,
+    emit,
+    emit_json,
+    note,
+)
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RerxError, RuleFileError, did_you_mean
+from rerx_rules.language.files import load
+from rerx_rules.render.layout import printable
+
+_BROKEN_FILE = "broken-file"
+
+
+class CheckFormat(StrEnum):
+    text = "text"
+    json = "json"
+    github = "github"
+
+
+def check(
+    files: RuleFiles,
+    overlaps: Annotated[bool, typer.Option("--overlaps", help="Also note where the order of rules decides.")] = False,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Leave out this finding. Repeatable.")
+    ] = None,
+    timeout: Timeout = 60,
+    report_format: Annotated[CheckFormat, typer.Option("--format", help="The form of the report.")] = CheckFormat.text,
+    output: Output = None,
+) -> None:
+    """Prove assertions, run tests, and find dead rules, gaps and needless conditions."""
+    from rerx_rules.analysis.check import check
+
+    for code in set(ignore or ()) - set(CODES):
+        raise RerxError(f"no finding has the code `{code}`{did_you_mean(code, CODES)}")
+    findings: dict[Path, list[Finding]] = {}
+    upheld: dict[Path, list[n.Promise]] = {}
+    for path in files:
+        try:
+            policy = load(path)
+        except (RerxError, OSError) as error:
+            note(describe_error(error))
+            findings[path] = _broken(error)
+            continue
+        found = check(policy, timeout=timeout, overlaps=overlaps)
+        failed = {(finding.title, finding.line) for finding in found if finding.severity == "error"}
+        upheld[path] = [p for p in policy.promises if p.span and (p.title, p.span.line) not in failed]
+        findings[path] = [finding for finding in found if finding.code not in (ignore or ())]
+    is_broken = len(upheld) < len(findings)
+    if not (is_broken and output):
+        _report(findings, upheld, report_format, output)
+    is_faulty = any(finding.severity != "note" for found in findings.values() for finding in found)
+    raise typer.Exit(FAILURE_STATUS if is_broken else FINDINGS_STATUS if is_faulty else 0)
+
+
+def _broken(error: Exception) -> list[Finding]:
+    if not isinstance(error, RuleFileError):
+        return [Finding(_BROKEN_FILE, "error", describe_error(error).removeprefix("error: "))]
+    return [
+        Finding(_BROKEN_FILE, "error", "; ".join(filter(None, [fault.message, fault.hint])), line=fault.line)
+        for fault in error.diagnostics
+    ]
+
+
+def _report(
+    findings: dict[Path, list[Finding]], upheld: dict[Path, list[n.Promise]], form: CheckFormat, output: Path | None
+) -> None:
+    located = [(path, finding) for path, found in findings.items() for finding in found]
+    if form == CheckFormat.json:
+        promises = [
+            (isinstance(p, n.Example), {"file": str(path), "title": p.title}) for path in upheld for p in upheld[path]
+        ]
+        report = {
+            "findings": [{"file": str(path), **asdict(finding)} for path, finding in located],
+            "proved": [promise for is_test, promise in promises if not is_test],
+            "passed": [promise for is_test, promise in promises if is_test],
+        }
+        emit_json(report, output)
+    elif form == CheckFormat.github:
+        emit("".join(_annotation(*pair) for pair in located), output)
+    else:
+        emit(printable("".join(_text(path, findings[path], upheld[path]) for path in upheld)), output)
+
+
+def _with_witnesses(finding: Finding) -> str:
+    return "\n".join([finding.message, *(f"    {describe_row(row)}" for row in finding.witnesses)])
+
+
+def _text(path: Path, findings: list[Finding], upheld: list[n.Promise]) -> str:
+    lines = [f"{path}:{f.line or 1}: {f.severity} [{f.code}]: {_with_witnesses(f)}" for f in findings]
+    lines += [f'{path}:{p.span.line}: proved: "{p.title}"' for p in upheld if p.span and not isinstance(p, n.Example)]
+    counts = Counter(finding.severity for finding in findings)
+    summary = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()] or ["no findings"]
+    if tests := sum(isinstance(promise, n.Example) for promise in upheld):
+        summary.append(f"{tests} test{'s' * (tests > 1)} passed")
+    return "\n".join([*lines, f"{path}: {', '.join(summary)}\n"])
+
+
+def _annotation(path: Path, finding: Finding) -> str:
+    """A GitHub Actions workflow command."""
+    in_message = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+    file = path.as_posix().translate(in_message | str.maketrans({":": "%3A", ",": "%2C"}))
+    level = "notice" if finding.severity == "note" else finding.severity
+    message = printable(_with_witnesses(finding).translate(in_message))
+    return f"::{level} file={file},line={finding.line or 1},title={finding.code}::{message}\n"

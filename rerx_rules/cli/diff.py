@@ -1,0 +1,77 @@
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rerx_rules.cli.common import FINDINGS_STATUS, Bad, Keep, Output, Timeout, emit, emit_json, output_stream
+from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.git import load_version, run_as_diff_driver
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.nodes import Policy
+
+if TYPE_CHECKING:
+    from rerx_rules.analysis.impact import Impact
+
+
+class DiffFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+
+
+@with_data_options
+def diff(
+    versions: Annotated[list[str], typer.Argument(metavar="OLD NEW", help="Two rule files, each a path or REV:path.")],
+    data: DataSource | None = None,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="The data's known results, for bad rates.")] = None,
+    bad: Bad = None,
+    rows: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="List the data's changed rows here, as CSV.")
+    ] = None,
+    keep: Keep = None,
+    timeout: Timeout = 60,
+    report_format: Annotated[DiffFormat, typer.Option("--format", help="The form of the report.")] = DiffFormat.text,
+    output: Output = None,
+) -> None:
+    """Prove that two rule files decide alike, or show each way in which they do not."""
+    from rerx_rules.analysis.diff import diff
+    from rerx_rules.analysis.diff_report import as_markdown, as_text
+
+    if len(versions) != 2:
+        run_as_diff_driver(versions)
+        return
+    for flag, value, needed, given in [
+        ("target", target, "data", data),
+        ("rows", rows, "data", data),
+        ("bad", bad, "target", target),
+        ("keep", keep, "rows", rows),
+    ]:
+        if value and not given:
+            raise RerxError(f"--{flag} needs --{needed}")
+    old, new = map(load_version, versions)
+    impact = data and _measure(old, new, data, target, bad, rows, keep or [])
+    difference = replace(diff(old, new, timeout=timeout), impact=impact)
+    if report_format == DiffFormat.json:
+        emit_json(difference.to_dict(), output)
+    else:
+        emit((as_text if report_format == DiffFormat.text else as_markdown)(difference), output)
+    raise typer.Exit(FINDINGS_STATUS if difference.matters else 0)
+
+
+def _measure(
+    old: Policy, new: Policy, data: DataSource, target: str | None, bad: str | None, rows: Path | None, keep: list[str]
+) -> "Impact":
+    from rerx_rules.analysis.impact import measure_impact
+    from rerx_rules.tables.writer import CsvWriter
+
+    (old_data, new_data), kept, truth = data.read_for_each([old, new], keep, target)
+    impact = measure_impact(old, new, old_data, new_data, truth, bad)
+    if rows is not None:
+        if clashes := {"row", *impact.changed_rows} & set(keep):
+            raise RerxError(f"the list would have two columns named `{min(clashes)}`")
+        listed = kept.join(impact.changed_rows, how="right").reset_index(names="row")
+        with output_stream(rows) as stream:
+            CsvWriter(stream, list(listed)).write(listed)
+    return impact
