@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from rerx_rules.analysis.check import check
+from rerx_rules.analysis.check_promises import check_promises
+from rerx_rules.analysis.check_rules import check_fires
 from rerx_rules.analysis.diff import diff
 from rerx_rules.analysis.findings import Finding, describe_row
 from rerx_rules.analysis.merge_items import Versions
 from rerx_rules.analysis.merge_markers import with_explanation, with_markers
 from rerx_rules.analysis.merge_policy import PolicyMerger
 from rerx_rules.analysis.merge_renames import find_renames, renamed, undone
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
+from rerx_rules.analysis.solver.prover import Prover, UndecidedError
+from rerx_rules.analysis.witnesses import Replay
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError, RuleFileError
 from rerx_rules.language.files import dumps, loads
-
-_BREAKAGES = ("never-fires", "assertion-failed", "test-failed")
 
 
 @dataclass(frozen=True)
@@ -94,19 +96,31 @@ def _order_conflicts(one: n.Policy, other: n.Policy, rules: list[str], timeout: 
 
 
 def _new_breakages(merged: n.Policy, sides: list[n.Policy], timeout: float) -> list[Conflict]:
-    """What is broken, or in doubt, in the merged policy and was in neither side."""
-    findings = [f for f in check(merged, timeout=timeout) if f.code in (*_BREAKAGES, "undecided")]
+    """What is broken, or in doubt, in the merged policy and is not known to be broken in either side."""
+    findings = list(_breakages(merged, timeout))
     for side in sides:
-        known = check(side, timeout=timeout) if findings else []
-        findings = [finding for finding in findings if not any(_foreshadows(old, finding) for old in known)]
-    return [
-        Conflict(f.code, _with_rows(f"with both edits, {f.message}", f.witnesses), tuple(f.witnesses)) for f in findings
-    ]
+        if findings:
+            broken = {_subject(finding) for finding in _breakages(side, timeout) if finding.code != "undecided"}
+            findings = [finding for finding in findings if _subject(finding) not in broken]
+    return [Conflict(f.code, _with_rows(f"with both edits, {f.message}", f.witnesses), f.witnesses) for f in findings]
 
 
-def _foreshadows(old: Finding, new: Finding) -> bool:
-    same_subject = old.title == new.title and (new.title is not None or old.rule == new.rule)
-    return same_subject and (old.code == new.code or (new.code == "undecided" and old.code in _BREAKAGES))
+def _breakages(policy: n.Policy, timeout: float) -> Iterator[Finding]:
+    """The part of `check` that can stop a merge: assertions, tests and rules that never fire."""
+    symbolic = SymbolicPolicy.over_valid_rows(policy, Prover(timeout))
+    yield from (finding for finding in check_promises(symbolic, Replay(policy)) if finding.code != "never-true")
+    for index, arm in enumerate(symbolic.arms):
+        try:
+            # A default that nothing reaches is only a note: it stays as a safety net.
+            yield from (finding for finding in check_fires(symbolic, index) if finding.severity != "note")
+        except UndecidedError as reason:
+            yield Finding("undecided", "warning", f"it is not known whether `{arm.name}` can fire: {reason}", arm.name)
+
+
+def _subject(finding: Finding) -> tuple[str, str | None]:
+    if finding.title is None:
+        return "rule", finding.rule
+    return "test" if finding.code == "test-failed" else "assertion", finding.title
 
 
 def _with_rows(message: str, witnesses: Sequence[dict[str, n.Value | None]]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from rerx_rules.analysis.merge_markers import with_markers
-from rerx_rules.cli.common import FINDINGS_STATUS, Output, emit, note
+from rerx_rules.cli.common import FINDINGS_STATUS, Output, Timeout, emit, note
 from rerx_rules.language.files import dumps, loads, replacing
 
 
@@ -15,7 +15,7 @@ def merge(
     theirs: Annotated[Path, typer.Argument(metavar="THEIRS", help="Their version.")],
     output: Output = None,
     name: Annotated[str | None, typer.Option(metavar="PATH", help="What to call the file in messages.")] = None,
-    timeout: Annotated[float, typer.Option(metavar="SECONDS", min=0, help="Time allowed for each proof run.")] = 60,
+    timeout: Timeout = 60,
 ) -> None:
     """Merge two edits of a rule file, rule by rule, and check that they work together."""
     paths = {"base": base, "ours": ours, "theirs": theirs}

@@ -1,0 +1,183 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import rerx_rules as rx
+from rerx_rules.cli.git import load_version
+
+NAME = "the policy.rules"
+BASE = """rerx 1
+
+input age: integer from 18 to 99
+input debt: integer from 0 to 100
+
+outcomes "yes", "no"
+
+# Set by the board.
+rule heavy:
+  if debt > 50
+  and age < 60
+  then "no"
+
+rule young:
+  if age < 25
+  then "no"
+
+otherwise "yes"
+
+assert "No young debtors": if age < 25 and debt > 50 then never "yes"
+"""
+
+
+def git(*arguments, status=0):
+    done = subprocess.run(["git", *arguments], capture_output=True, encoding="utf-8", check=False)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def commit(text, name=NAME):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    git("add", ".")
+    git("commit", "-m", "Edit")
+
+
+def merge_branches(ours, theirs, status, name=NAME):
+    git("switch", "-c", "other")
+    commit(theirs, name)
+    git("switch", "main")
+    commit(ours, name)
+    said = git("merge", "other", "--no-edit", status=status)
+    return Path(name).read_bytes().decode("latin-1"), said
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    for variable in [name for name in os.environ if name.startswith("GIT_")]:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def repository(folder, rerx):
+    git("init", "-b", "main")
+    git("config", "user.name", "Test")
+    git("config", "user.email", "test@example.com")
+    assert rerx("git-setup").status == 0
+    commit(BASE)
+
+
+def test_setup_keeps_other_attributes_and_can_be_repeated(repository, rerx, monkeypatch):
+    attributes, config = Path(".gitattributes").resolve(), git("config", "--list")
+    attributes.write_text("*.csv -diff")
+    Path("inner").mkdir()
+    monkeypatch.chdir("inner")
+    assert [rerx("git-setup").status for _ in range(2)] == [0, 0]
+    assert attributes.read_text() == "*.csv -diff\n*.rules diff=rerx merge=rerx\n"
+    assert git("config", "--list") == config
+
+
+def test_setup_needs_a_repository(folder, rerx):
+    result = rerx("git-setup")
+    assert result.status == 2
+    assert "not a git repository" in result.err
+
+
+def test_git_diff_shows_the_text_and_the_meaning(repository, rerx):
+    Path(NAME).write_text(BASE.replace("debt > 50\n", "debt > 40\n"))
+    shown = git("diff")
+    assert "-  if debt > 50\n+  if debt > 40\n" in shown
+    direct = rerx("diff", f"HEAD:{NAME}", NAME)
+    assert direct.status == 1
+    assert direct.out.strip() in shown
+
+
+def test_git_diff_survives_added_broken_renamed_and_deleted_files(repository):
+    commit(BASE, "second.rules")
+    assert "The file is new" in git("show", "--ext-diff")
+    Path(NAME).write_text(BASE.replace("then", "than"))
+    Path("second.rules").unlink()
+    shown = git("diff")
+    assert "The file is deleted" in shown
+    assert '+  than "no"' in shown
+    assert "not compared" in shown
+    git("restore", ".")
+    git("mv", "--", NAME, "-moved.rules")
+    assert f"a/{NAME} b/-moved.rules" in git("diff", "--cached")
+
+
+def test_versions(repository, rerx):
+    commit(BASE.replace("age < 60", "age < 61"))
+    assert load_version(f"HEAD~1:{NAME}") == rx.loads(BASE)
+    with pytest.raises(rx.RerxError, match="neither a file nor a version"):
+        load_version("HEAD:absent.rules")
+    with pytest.raises(FileNotFoundError):
+        load_version("C:\\absent.rules")
+    assert rerx("diff", NAME).status == 2
+
+
+@pytest.mark.skipif(os.name == "nt", reason="no colons in file names")
+def test_a_file_wins_over_a_revision(repository):
+    Path(f"HEAD:{NAME}").write_text(BASE.replace("age < 60", "age < 61"))
+    assert load_version(f"HEAD:{NAME}") != rx.loads(BASE)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_edits_on_neighbouring_lines_merge(repository, ending):
+    ours = BASE.replace("debt > 50\n", "debt > 40\n").replace("\n", ending)
+    text, _ = merge_branches(ours, BASE.replace("age < 60", "age < 65"), status=0)
+    assert text == ours.replace("age < 60", "age < 65")
+
+
+def test_a_textual_conflict(repository, rerx):
+    text, said = merge_branches(BASE.replace("age < 60", "age < 55"), BASE.replace("age < 60", "age < 65"), status=1)
+    assert "<<<<<<< ours\n  and age < 55\n=======\n  and age < 65\n>>>>>>> theirs\n" in text
+    assert f"{NAME}: conflict: both sides changed" in said
+    assert "Unmerged path" in git("diff", "--cached")
+    assert "merge conflict is not resolved" in rerx("fmt", NAME).err
+
+
+def test_a_conflict_only_in_meaning(repository, rerx):
+    ours, theirs = BASE.replace("debt > 50\n", "debt > 70\n"), BASE.replace("age < 25\n", "age < 21\n")
+    text, _ = merge_branches(ours, theirs, status=1)
+    explanation, _, rest = text.partition(">>>>>>> theirs\n")
+    assert "No young debtors" in explanation
+    assert "for example" in explanation
+    assert rest == ours.replace("age < 25\n", "age < 21\n")
+    assert "unmerged" in git("commit", "-m", "Merge", status=128)
+    assert rerx("check", NAME).status != 0
+
+
+@pytest.mark.parametrize("fault", [b"age <", b"age < 65 # caf\xe9"])
+def test_a_side_that_does_not_load_is_kept(repository, fault):
+    theirs = BASE.encode().replace(b"age < 60", fault)
+    text, said = merge_branches(BASE.replace("age < 25\n", "age < 26\n"), theirs, status=1)
+    assert f"=======\n  and {fault.decode('latin-1')}\n>>>>>>> theirs" in text
+    assert "<<<<<<< ours\n  if age < 26\n" in text
+    assert f"{NAME} (theirs)" in said
+
+
+def test_a_file_added_on_both_sides(repository):
+    text, _ = merge_branches(BASE, BASE.replace("age < 60", "age < 65"), status=1, name="new.rules")
+    assert "<<<<<<< ours\n  and age < 60\n=======\n  and age < 65\n" in text
+
+
+def test_both_sides_survive_the_loss_of_the_environment(repository):
+    driver = git("config", "merge.rerx.driver").strip()
+    git("config", "merge.rerx.driver", "./absent" + driver[driver.index(" -P ") :])
+    text, _ = merge_branches(BASE.replace("age < 60", "age < 55"), BASE.replace("age < 60", "age < 65"), status=1)
+    assert "age < 55\n=======\n  and age < 65" in text
+
+
+def test_merge_without_git(folder, rerx):
+    versions = {"base": BASE, "ours": BASE.replace("board", "bank"), "theirs": BASE.replace("60", "65"), "bad": "?"}
+    for name, text in versions.items():
+        Path(name).write_text(text)
+    result = rerx("merge", "base", "ours", "theirs")
+    assert (result.status, result.out) == (0, versions["ours"].replace("60", "65"))
+    assert rerx("merge", "base", "ours", "bad", "-o", "out").status == 2
+    assert not Path("out").exists()
