@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from rerx_rules.analysis.findings import Finding, Severity, describe_decision, line_of
+from rerx_rules.analysis.findings import Finding, Severity, describe_decision, describe_row, line_of
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record
@@ -74,8 +74,7 @@ def _check_trend(assertion: n.TrendAssertion, policy: n.Policy, prover: Prover, 
     pair = find_breach(policy, name, assertion.trend, prover.fresh(), replay)
     if pair is not None:
         before, after = (
-            f"{describe_decision(*replay.decide(row))} where `{name}` is {'missing' if (v := row[name]) is None else format_value(v)}"
-            for row in pair
+            f"{describe_decision(*replay.decide(row))} where {describe_row({name: row[name]})}" for row in pair
         )
         message = f"is false: the same row gets {before}, and {after}"
         yield _finding(assertion, "assertion-failed", message, rule=replay.decide(pair[1])[1], witnesses=pair)

@@ -85,7 +85,8 @@ def _edit_words(edit: Edit) -> str:
 
 def _impact_headline(impact: "Impact") -> str:
     changed = len(impact.changed_rows)
-    return f"In the data, the outcome changes for {changed:,} of {impact.rows:,} rows ({changed / max(impact.rows, 1):.1%})."
+    share = changed / max(impact.rows, 1)
+    return f"In the data, the outcome changes for {changed:,} of {impact.rows:,} rows ({share:.1%})."
 
 
 def _swap_rows(impact: "Impact") -> list[list[str]]:

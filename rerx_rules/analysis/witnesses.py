@@ -19,7 +19,7 @@ from rerx_rules.language import nodes as n
 Holds: TypeAlias = Callable[[Record], bool]
 
 # A ratio of 450 to 1000 reads like money, and 0.45 to 1 does not.
-_TYPICAL_DIVISOR = 1000.0
+_TYPICAL_DIVIDEND, _TYPICAL_DIVISOR = 200.0, 1000.0
 
 
 class Replay:
@@ -57,9 +57,11 @@ def find_record(
     row: SymbolicRow, cells: Mapping[str, Cell], formulas: Sequence[Formula], holds: Holds
 ) -> Record | None:
     """Like `find_witness`, but with the solver's own numbers."""
-    prover, divisors = row.prover, _divisors(row)
+    prover, typical = row.prover, _typical_amounts(row)
     wishes = [cell.ordinary for cell in cells.values()]
-    wishes += [cell.is_one_of([_TYPICAL_DIVISOR]) for cell in cells.values() if cell.double in divisors]
+    wishes += [
+        cell.is_one_of([_TYPICAL_DIVISOR]) for cell in cells.values() if typical.get(cell.double) == _TYPICAL_DIVISOR
+    ]
     found: list[Record] = []
 
     def accept(model: Model) -> bool:
@@ -83,10 +85,10 @@ def _nearby(record: Record) -> Iterator[Record]:
 
 def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: Holds) -> Record:
     """Swaps each value for the plainest one that keeps `holds` true. Twice, as one swap can make room for another."""
-    divisors, unsettled = _divisors(row), list(cells)
+    typical, unsettled = _typical_amounts(row), list(cells)
     for _ in range(2):
         for name in unsettled[:]:
-            for rank, value in enumerate(_plainer(cells[name], record[name], cells[name].double in divisors)):
+            for rank, value in enumerate(_plainer(cells[name], record[name], typical.get(cells[name].double))):
                 if (value == record[name] and type(value) is type(record[name])) or holds(record | {name: value}):
                     record = record | {name: value}
                     if rank == 0:
@@ -95,11 +97,14 @@ def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: H
     return record
 
 
-def _divisors(row: SymbolicRow) -> set[object]:
-    return {double.operands[1] for double in row.prover.arithmetic.doubles if double.form == "/"}
+def _typical_amounts(row: SymbolicRow) -> dict[object, float]:
+    ratios = [
+        double.operands for double in row.prover.arithmetic.doubles if double.form == "/" and not double.is_linear
+    ]
+    return {ratio[0]: _TYPICAL_DIVIDEND for ratio in ratios} | {ratio[1]: _TYPICAL_DIVISOR for ratio in ratios}
 
 
-def _plainer(cell: Cell, value: n.Value | None, is_divisor: bool) -> Iterator[n.Value]:
+def _plainer(cell: Cell, value: n.Value | None, typical: float | None) -> Iterator[n.Value]:
     item = cell.declarations[-1]
     if item.kind != "number" or cell.double is None:
         yield from item.allowed or ((False, True) if item.kind == "boolean" else ["other"])
@@ -107,7 +112,7 @@ def _plainer(cell: Cell, value: n.Value | None, is_divisor: bool) -> Iterator[n.
     marks = sorted(mark for mark in cell.double.marks if mark not in item.special and is_ordinary(item, mark) and mark)
     ends = [limit for limit in (item.low, item.high) if limit is not None]
     middle = median_low(marks) if marks else sum(ends) / 2 if len(ends) == 2 else 1.0
-    usual = [*([_TYPICAL_DIVISOR] if is_divisor else []), *_roundings(middle, 2), *ends]
+    usual = [*([typical] if typical else []), *_roundings(middle, 2), *ends]
     near = []
     if isinstance(value, float):
         # The solver's values hug their thresholds, where a round number just beyond reads better.

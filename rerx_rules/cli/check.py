@@ -112,8 +112,8 @@ def _text(path: Path, findings: list[Finding], upheld: list[n.Promise]) -> str:
 
 def _annotation(path: Path, finding: Finding) -> str:
     """A GitHub Actions workflow command."""
-    in_message = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-    file = path.as_posix().translate(in_message | str.maketrans({":": "%3A", ",": "%2C"}))
+    in_message = {ord(c): f"%{ord(c):02X}" for c in "%\r\n"}
+    file = path.as_posix().translate(in_message | {ord(":"): "%3A", ord(","): "%2C"})
     level = "notice" if finding.severity == "note" else finding.severity
     message = printable(_with_witnesses(finding).translate(in_message))
     return f"::{level} file={file},line={finding.line or 1},title={finding.code}::{message}\n"

@@ -41,7 +41,6 @@ Cost = Annotated[
     ),
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Leave undecided what takes longer to prove.")]
-Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="What is not settled by then is undecided.")]
 Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
 
 

@@ -51,7 +51,7 @@ def diff(
         if value and not given:
             raise RerxError(f"--{flag} needs --{needed}")
     old, new = map(load_version, versions)
-    impact = data and _measure(old, new, data, target, bad, rows, keep or [])
+    impact = None if data is None else _measure(old, new, data, target, bad, rows, keep or [])
     difference = replace(diff(old, new, timeout=timeout), impact=impact)
     if report_format == DiffFormat.json:
         emit_json(difference.to_dict(), output)

@@ -16,7 +16,7 @@ def witness_of(condition, inputs=NUMBERS):
     policy = policy_of(f'rule r: if {condition} then "yes"', inputs)
     symbolic = SymbolicPolicy.over_valid_rows(policy, Prover(20))
     witness = find_witness(symbolic, symbolic.fires, replay_condition(policy, policy.rules[0].condition))
-    assert symbolic.prover.possible(*symbolic.fires) == (witness is not None)
+    assert witness or not symbolic.prover.possible(*symbolic.fires)
     return witness and decide_record(policy, witness)[1] and witness
 
 

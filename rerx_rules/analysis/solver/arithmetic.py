@@ -152,9 +152,10 @@ class Arithmetic:
         double.marks.add(mark)
         for neighbour in double.marks & {math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)}:
             self.nothing_between(double, min(mark, neighbour), max(mark, neighbour))
-        if double.form == "/" and not double.is_linear:
-            self.tangent(double, mark, 0)
+        if double.form in OPERATIONS and not double.is_linear:
             self.keep_order(double, mark)
+            if double.form == "/":
+                self.tangent(double, mark, 0)
 
     def nothing_between(self, double: Double, below: float, above: float) -> None:
         logic = self.logic

@@ -236,4 +236,6 @@ class SymbolicPolicy:
 
 def hiding_arms(symbolic: SymbolicPolicy, index: int) -> list[int]:
     """For an arm that never fires, earlier arms that between them match all its rows; none if it matches no row."""
+    if not symbolic.prover.possible(symbolic.valid, symbolic.matches[index]):
+        return []
     return symbolic.prover.minimal([symbolic.valid, symbolic.matches[index]], symbolic.misses[:index])

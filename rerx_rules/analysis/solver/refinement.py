@@ -1,9 +1,9 @@
 """Runs a model through real doubles and, where it is false, teaches the solver the facts that it broke."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 from rerx_rules.analysis.solver.arithmetic import Arithmetic
 from rerx_rules.analysis.solver.doubles import OPERATIONS, Double
@@ -17,6 +17,12 @@ def nearest_double(value: Fraction) -> float:
     if abs(value) > _LARGEST:
         raise UndecidedError("the only cases found are near overflow")
     return float(value)
+
+
+def _landmarks(double: Double, value: float) -> list[float]:
+    """The nearest bound or threshold on each side of the value."""
+    marks = [mark for mark in (*double.marks, double.low, double.high) if math.isfinite(mark)]
+    return [*sorted(mark for mark in marks if mark <= value)[-1:], *sorted(mark for mark in marks if mark > value)[:1]]
 
 
 class Replayed:
@@ -43,21 +49,26 @@ class Replayed:
         """Adds the facts, and returns values worth trying next: each makes a product or quotient linear."""
         suspects = self._behind(self._suspects)
         operations = [double for double in suspects if double.form in OPERATIONS and not double.settled]
-        known = [double for double in operations if double.unrounded is not None]
         inputs = [double for double in suspects if double.form == "input"]
+        known = [double for double in self._arithmetic.doubles if double.unrounded is not None]
+        # Laws come first. A fact about one point only moves the model a little, and makes the solver's fractions long.
+        laws = [
+            *self._rounding_keeps_order([(d.unrounded, d.term) for d in known] + [(d.term, d.term) for d in inputs]),
+            *self._larger_operands_give_more([double for double in known if not double.is_linear], operations),
+        ]
+        self._logic.assume(*laws)
+        unspelled = [double for double in operations if double.unrounded is None]
+        for double in unspelled:
+            self._arithmetic.spell_out(double)
+            for mark in double.marks:
+                self._rounding_to(double, mark)
+        if laws or unspelled:
+            return []
         for double in inputs:
             self._is_a_double(double)
-        pins = [pin for double in known if not double.is_linear for pin in self._multiplies(double)]
-        for double in known:
-            self._rounds_to_nearest(double)
-        self._rounding_keeps_order([(d.unrounded, d.term) for d in known] + [(d.term, d.term) for d in inputs])
-        self._larger_operands_give_more([double for double in known if not double.is_linear])
         for double in operations:
-            if double.unrounded is None:
-                self._arithmetic.spell_out(double)
-                for mark in double.marks:
-                    self._rounding_to(double, mark)
-        return pins
+            self._rounds_to_nearest(double)
+        return [pin for double in operations if not double.is_linear for pin in self._multiplies(double)]
 
     def _value(self, double: Double) -> float:
         return double.low if double.is_constant else self._values[double]
@@ -122,29 +133,31 @@ class Replayed:
             excess = nearest_double(result - left * right)
             step = math.ldexp(0.25, math.frexp(excess)[1] // 2)
             self._arithmetic.tangent(double, x_at + step, y_at - math.copysign(step, excess))
+            for corner in product(*map(_landmarks, double.operands, (x_at, y_at))):
+                self._arithmetic.tangent(double, *corner)
         return [double.operands[1].term == self._logic.number(y_at)]
 
-    def _rounding_keeps_order(self, roundings: list[tuple[Term, Term]]) -> None:
+    def _rounding_keeps_order(self, roundings: list[tuple[Term, Term]]) -> Iterator[Formula]:
         logic, value = self._logic, self._model.value
         ranked = sorted(
             ((value(exact), value(rounded), exact, rounded) for exact, rounded in roundings), key=lambda r: r[:2]
         )
         for (exact_1, rounded_1, *one), (exact_2, rounded_2, *other) in pairwise(ranked):
             if rounded_1 > rounded_2 or (exact_1 == exact_2 and rounded_1 != rounded_2):
-                logic.assume(logic.implies(one[0] <= other[0], one[1] <= other[1]))
-                logic.assume(logic.implies(one[0] >= other[0], one[1] >= other[1]))
+                yield logic.implies(one[0] <= other[0], one[1] <= other[1])
+                yield logic.implies(one[0] >= other[0], one[1] >= other[1])
 
-    def _larger_operands_give_more(self, curves: list[Double]) -> None:
+    def _larger_operands_give_more(self, curves: list[Double], suspects: list[Double]) -> Iterator[Formula]:
         logic = self._logic
 
         def smaller(one: Term, other: Term) -> Formula:
             return logic.choose(one < 0, -one, one) <= logic.choose(other < 0, -other, other)
 
         for pair in combinations(curves, 2):
-            for one, other in (pair, pair[::-1]) if pair[0].form == pair[1].form else ():
+            for one, other in (pair, pair[::-1]) if pair[0].form == pair[1].form and set(pair) & set(suspects) else ():
                 (a, b), (c, d) = ([operand.term for operand in double.operands] for double in (one, other))
                 premise = [smaller(a, c), *([smaller(b, d)] if one.form == "*" else [smaller(d, b), d != 0])]
                 results = [smaller(one.unrounded, other.unrounded), smaller(one.term, other.term)]
                 fact = logic.implies(logic.all(premise), logic.all(results))
                 if not self._model.holds(fact):
-                    logic.assume(fact)
+                    yield fact
