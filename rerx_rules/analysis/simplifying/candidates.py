@@ -140,10 +140,10 @@ def unions(one: n.Expression, other: n.Expression) -> Iterator[n.Expression]:
 
 
 def _spans(subject: n.Expression, one: list[_Test], other: list[_Test]) -> Iterator[list[n.Expression]]:
-    if len(one) == len(other) == 1 and one[0].is_membership and other[0].is_membership:
-        if joined := list(_membership(one[0], other[0], either=True)):
-            yield joined
-            return
+    are_lists = len(one) == len(other) == 1 and one[0].is_membership and other[0].is_membership
+    if are_lists and (joined := list(_membership(one[0], other[0], either=True))):
+        yield joined
+        return
     hull: list[n.Expression] = []
     for side in (">", "<"):
         first, second = _bound(one, side), _bound(other, side)

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from rerx_rules.analysis.simplifying.proofs import Proofs
-from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.language import nodes as n
 
 
@@ -21,21 +20,18 @@ def with_shorter_definitions(policy: n.Policy, proofs: Proofs) -> n.Policy:
 def _shorter_value(value: n.Expression, proofs: Proofs) -> n.Expression:
     logic, truth = proofs.logic, proofs.symbolic.expressions.truth
 
-    def differs(new: n.Expression) -> list[Formula]:
+    def serves(new: n.Expression) -> bool:
         # A name can be negated, so false and unknown are not the same here.
-        return [proofs.symbolic.valid, logic.any(map(logic.differ, truth(value), truth(new)))]
+        return proofs.impossible(proofs.symbolic.valid, logic.any(map(logic.differ, truth(value), truth(new))))
 
-    return proofs.shortened(value, differs)
+    return proofs.shortened(value, serves)
 
 
 def _score(score: n.Score, proofs: Proofs) -> n.Score:
     valid = proofs.symbolic.valid
 
     def shortened(line: n.ScoreLine) -> n.ScoreLine:
-        written = proofs.true(line.condition)
-        condition = proofs.shortened(
-            line.condition, lambda new: [valid, proofs.logic.differ(written, proofs.true(new))]
-        )
+        condition = proofs.shortened(line.condition, lambda new: proofs.agree([valid], line.condition, new))
         return replace(line, condition=condition)
 
     live = [line for line in score.lines if not proofs.impossible(valid, proofs.true(line.condition))]

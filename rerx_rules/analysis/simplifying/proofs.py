@@ -1,7 +1,7 @@
 """What every pass of the simplifier asks, and what it must leave alone."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.language import nodes as n
+from rerx_rules.language.build import conjuncts
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.size import conditions_in
 from rerx_rules.language.walk import flatten
@@ -63,13 +64,23 @@ class Proofs:
             self.is_complete = False
             return False
 
+    def agree(self, rows: Sequence[Formula], one: n.Expression, other: n.Expression) -> bool:
+        """On these rows, each condition is true wherever the other is."""
+        return self._implies(rows, one, other) and self._implies(rows, other, one)
+
+    def _implies(self, rows: Sequence[Formula], premise: n.Expression, conclusion: n.Expression) -> bool:
+        # Asked part by part, most questions add nothing to the solver, which slows as it grows.
+        given = dict.fromkeys(conjuncts(premise))
+        broken = self.logic.any(self.logic.not_(self.true(part)) for part in conjuncts(conclusion) if part not in given)
+        return self.impossible(*rows, *map(self.true, given), broken)
+
     def is_writable(self, condition: n.Expression) -> bool:
         """It names no value that its input's list leaves out."""
         trial = n.Policy((), None, definitions=(n.Let("", condition),))
         return narrowed(trial, self.symbolic.policy.inputs).definitions == trial.definitions
 
-    def shortened(self, condition: n.Expression, differs: Callable[[n.Expression], Iterable[Formula]]) -> n.Expression:
-        """The shortest wording found for which the formulas of `differs` are impossible."""
+    def shortened(self, condition: n.Expression, serves: Callable[[n.Expression], bool]) -> n.Expression:
+        """The shortest wording found that `serves` as well."""
         failures = 0
         while True:
             # Going on from where the last search stopped keeps this linear; the next round tries the rest again.
@@ -77,7 +88,7 @@ class Proofs:
                 if not self.has_time():
                     return condition
                 is_shorter = self.size(option) < self.size(condition)
-                if is_shorter and self.impossible(*differs(option)) and self.is_writable(option):
+                if is_shorter and serves(option) and self.is_writable(option):
                     condition = option
                     break
                 failures += 1

@@ -148,14 +148,29 @@ class _Tightening:
 
     def _union(self, rule: n.Rule, place: int, rows: Formula) -> n.Expression | None:
         proofs, logic, other = self.proofs, self.proofs.logic, self.settled[place]
+        mine, theirs = proofs.true(rule.condition), proofs.true(other.condition)
         for union in unions(rule.condition, other.condition):
             if proofs.size(union) > proofs.size(rule.condition) + proofs.size(other.condition):
                 continue
+            covered, ending = proofs.true(union), self._fate_within(rule, self.fates[-1])
+            gained = [rows, covered, logic.not_(mine)]
+            if not proofs.impossible(*gained, proofs.ends_otherwise(ending, self.fates[-1])):
+                continue
             passed = (logic.not_(self._decides(between)) for between in self.settled[place + 1 :])
-            either = logic.any([proofs.true(rule.condition), logic.all([proofs.true(other.condition), *passed])])
-            if proofs.impossible(rows, logic.differ(proofs.true(union), either)) and proofs.is_writable(union):
+            taken_over = logic.all([theirs, *passed])
+            if (
+                proofs.impossible(*gained, logic.not_(taken_over), self._move_shows(rule))
+                and proofs.impossible(rows, logic.any([mine, taken_over]), logic.not_(covered))
+                and proofs.is_writable(union)
+            ):
                 return union
         return None
+
+    def _move_shows(self, rule: n.Rule) -> Formula:
+        """It matters whether the row goes to this rule or on to those below."""
+        below = self.fates[-1]
+        within = self._fate_within(rule, below)
+        return self.proofs.logic.any([self.proofs.ends_otherwise(within, below), within.is_closed, below.is_closed])
 
     def _remove(self, place: int) -> None:
         gone, *above = self.settled[place:]
@@ -167,11 +182,9 @@ class _Tightening:
             self._push(rule)
 
     def _shortened(self, rule: n.Rule, rows: Formula) -> n.Rule:
-        proofs, logic, below = self.proofs, self.proofs.logic, self.fates[-1]
-        within, written = self._fate_within(rule, below), proofs.true(rule.condition)
-        move_shows = logic.any([proofs.ends_otherwise(within, below), within.is_closed, below.is_closed])
-        matters = [rows, self._decides_within(rule.result), move_shows]
-        condition = proofs.shortened(rule.condition, lambda new: [*matters, logic.differ(written, proofs.true(new))])
+        proofs = self.proofs
+        matters = [rows, self._decides_within(rule.result), self._move_shows(rule)]
+        condition = proofs.shortened(rule.condition, lambda new: proofs.agree(matters, rule.condition, new))
         if condition is rule.condition:
             return rule
         proofs.note("shortened", f"shortened `{rule.name}` to: {format_expression(condition)}", rule.name)
