@@ -38,7 +38,7 @@ def integrate(
     policy = integrate(
         [load(path) for path in files],
         strategy=strategy.value,
-        defaults=None if defaults is None else defaults.value,
+        defaults=None if defaults is None else "last",
         timeout=timeout,
         report=notes.append,
     )

@@ -81,7 +81,9 @@ class _Tightening:
     def _states_a_reason(self, result: n.Verdict | n.Block | None) -> bool:
         if isinstance(result, n.Block):
             return any(map(self._states_a_reason, [*(rule.result for rule in result.rules), result.otherwise]))
-        return result is not None and result.because is not None and result.value in map(n.Text, self.adverse)
+        if result is None or result.because is None:
+            return False
+        return isinstance(result.value, n.Text) and result.value.value in self.adverse
 
     def _settle(self, rule: n.Rule, reach: Formula) -> None:
         proofs, logic = self.proofs, self.proofs.logic
