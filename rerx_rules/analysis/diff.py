@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
+from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Any
 
 from rerx_rules.analysis.edits import Edit, declaration_edits, side_edits
 from rerx_rules.analysis.regions import Regions
-from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.logic import Formula, key_of
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record, SymbolicRow
@@ -108,6 +109,14 @@ class _Side:
         self.decides |= {None: symbolic.undecided, n.INVALID_RULE: symbolic.logic.not_(symbolic.valid)}
         self.places = {rule: place for place, rule in enumerate(self.decides)}
 
+    def signatures(self) -> list[object]:
+        """Equal for two arms that match the same rows and say the same."""
+        symbolic = self.symbolic
+        return [
+            (key_of(match), arm.verdict.because, symbolic.expressions.identity(arm.verdict.value))
+            for arm, match in zip(symbolic.arms, symbolic.matches, strict=True)
+        ]
+
     def gives_reason(self) -> dict[str, Formula]:
         ways: dict[str, list[Formula]] = {}
         for rule, reason in self.reasons.items():
@@ -124,6 +133,18 @@ class _Search:
         self._old, self._new = _Side(before), _Side(before.variant(new))
         self._regions = Regions(before, self._new.symbolic)
         self._outcome_differs = before.outcome_differs(self._new.symbolic)
+        self._is_edited = self._an_edit_decides()
+
+    def _an_edit_decides(self) -> Formula:
+        """A row can only change if it is invalid, or an arm outside the common sequence fires: a large shortcut."""
+        sides = self._old, self._new
+        ways = [side.decides[n.INVALID_RULE] for side in sides]
+        for tag, *ends in SequenceMatcher(
+            None, self._old.signatures(), self._new.signatures(), autojunk=False
+        ).get_opcodes():
+            if tag != "equal":
+                ways += self._old.symbolic.fires[ends[0] : ends[1]] + self._new.symbolic.fires[ends[2] : ends[3]]
+        return self._logic.any(ways)
 
     def order(self, change: Change) -> tuple[int, int]:
         return self._old.places[change.old_rule], self._new.places[change.new_rule]
@@ -149,7 +170,7 @@ class _Search:
         def is_new(record: Record) -> bool:
             return self._rules(record) not in listed and holds(record)
 
-        while (record := find_record(row, row.cells, [wanted, searching], is_new)) is not None:
+        while (record := find_record(row, row.cells, [self._is_edited, wanted, searching], is_new)) is not None:
             rules = self._rules(record)
             listed.add(rules)
             move = [self._old.decides[rules[0]], self._new.decides[rules[1]]]

@@ -57,7 +57,7 @@ class Regions:
         ]
         parts = [self._dated[side](part) for side, arm in enumerate(arms) if arm for part in _parts(arm)]
         for side, arm in enumerate(arms):
-            if arm is not None and not arm.is_default:
+            if arm is not None and arm.path:
                 parts += self._no_longer(1 - side, arm, places[1 - side], set(parts), move)
         parts = _tightest(list(dict.fromkeys(parts)))
         return format_expression(all_of(parts)) if parts else "no earlier rule fires"

@@ -6,7 +6,7 @@ from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover
 from rerx_rules.analysis.witnesses import find_witness, replay_condition
 from tests.support.policies import policy_of
-from tests.support.random_policies import all_rows, random_policy
+from tests.support.random_policies import all_rows, awkward_rows, random_policy
 from tests.support.reference import decide_record
 
 NUMBERS = "input a: number input b: number input c: number input i: integer input j: integer input p: number from 0"
@@ -76,3 +76,21 @@ def test_the_arms_that_can_fire_are_those_that_brute_force_finds(seed):
         if symbolic.prover.possible(f)
     }
     assert possible == {decide_record(policy, row)[1] for row in all_rows(policy)}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_real_run_is_ruled_out(seed):
+    """On unbounded domains, with rows on the thresholds: whatever a row does, the constraints must allow it."""
+    rng = random.Random(seed)
+    policy = random_policy(rng, depth=3)
+    symbolic = SymbolicPolicy.over_valid_rows(policy, Prover(60))
+    decides = dict(
+        zip([*(arm.name for arm in symbolic.arms), None], [*symbolic.fires, symbolic.undecided], strict=True)
+    )
+    for row in awkward_rows(policy, rng, 8, invalid_share=0):
+        cells = [(symbolic.row.cells[name], None if value != value else value) for name, value in row.items()]
+        pins = [cell.missing if value is None else cell.is_one_of([value]) for cell, value in cells]
+        pins += [symbolic.logic.not_(cell.missing) for cell, value in cells if value is not None]
+        rule = decide_record(policy, row)[1]
+        assert symbolic.prover.find([*pins, decides[rule]]) is not None
+        assert symbolic.prover.find([*pins, symbolic.logic.not_(decides[rule])]) is None

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rerx_rules.analysis.solver.doubles import Double
-from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.logic import Formula, key_of
 from rerx_rules.analysis.solver.prover import Prover
 from rerx_rules.analysis.solver.rows import SymbolicRow
 from rerx_rules.language import nodes as n
@@ -52,6 +52,10 @@ class SymbolicExpressions:
         if (amount := self._amounts.get(expression)) is None:
             amount = self._amounts[expression] = self._amount(expression)
         return amount
+
+    def identity(self, value: n.Expression) -> object:
+        """Equal for two verdicts' values, of any policies on this row, that are computed alike."""
+        return value if isinstance(value, n.Text) else (self.amount(value).double, key_of(self.amount(value).present))
 
     def _score(self, score: n.Score) -> Amount:
         arithmetic = self._arithmetic
