@@ -1,6 +1,7 @@
 """How every benchmark here reads data, splits it and scores a rule file."""
 
 import argparse
+import resource
 import tempfile
 import time
 import warnings
@@ -68,6 +69,12 @@ def seconds_to_fit(estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> f
     start = time.process_time()
     clone(estimator).fit(X, y)
     return time.process_time() - start
+
+
+def child_seconds() -> float:
+    """The processor time of all the finished subprocesses so far."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

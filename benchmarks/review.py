@@ -4,10 +4,9 @@ import random
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from protocol import print_table
+from protocol import child_seconds, print_table
 
 RERX = [sys.executable, "-m", "rerx_rules"]
 NUMBERS = [f"x{index}" for index in range(12)]
@@ -42,9 +41,9 @@ def versions(rules: int, shape: str) -> tuple[str, str]:
 def seconds(*command: object, repeats: int = 3) -> float:
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = child_seconds()
         result = subprocess.run([*map(str, command)], capture_output=True, text=True)
-        times.append(time.perf_counter() - start)
+        times.append(child_seconds() - start)
         if result.returncode > 1 or any(word in result.stdout for word in ("ndecided", "cut short")) or result.stderr:
             sys.exit(f"{command} did not finish its work:\n{result.stderr or result.stdout[:500]}")
     return min(times)

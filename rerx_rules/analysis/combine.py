@@ -7,6 +7,7 @@ from typing import TypeAlias
 from rerx_rules.analysis.declarations import common_inputs, is_ordinary, narrowed
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
+from rerx_rules.language.formatter import format_input
 from rerx_rules.language.rewrite import renaming, rewrite_definition, rewrite_expressions, rewrite_rules, unused_name
 from rerx_rules.language.walk import all_rules, flatten, names_behind, names_in, rule_expressions
 
@@ -35,6 +36,13 @@ def align(policies: Sequence[n.Policy], report: Report) -> list[n.Policy]:
         if policy.invalid != first.invalid:
             raise RerxError(f"files 1 and {number} disagree on what an invalid row gets; align their `invalid` items")
     inputs = common_inputs(policies)
+    for item in inputs:
+        declared = [own for policy in policies for own in policy.inputs if own.name == item.name]
+        if len({replace(own, label=None) for own in declared}) > 1:
+            message = (
+                f"the files declare `{item.name}` differently, so only what all allow is valid: {format_input(item)}"
+            )
+            report(IntegrationNote("narrowed", message))
     defined: dict[str, n.Input | n.Definition] = {item.name: item for item in inputs}
     rule_names: set[str] = set()
     return [
@@ -126,7 +134,8 @@ def with_runnable_tests(policy: n.Policy, report: Report) -> n.Policy:
     promises = []
     for promise in policy.promises:
         if isinstance(promise, n.Example) and promise.rule != n.INVALID_RULE and not runs(promise):
-            report(IntegrationNote("test-dropped", f'test "{promise.title}" does not fit the new inputs and rules'))
+            why = "its row is not valid under the joined inputs" if promise.rule in names else "its rule is gone"
+            report(IntegrationNote("test-dropped", f'dropped the test "{promise.title}": {why}', dropped=True))
         else:
             promises.append(promise)
     return replace(policy, promises=tuple(promises))

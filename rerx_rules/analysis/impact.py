@@ -55,6 +55,9 @@ def measure_impact(
         raise DataError("one policy gives numbers and the other classes, so their outcomes cannot be tabulated")
     # A stricter declaration is a change to count, not a reason to stop.
     before, after = decide_table(old, old_data, strict=False), decide_table(new, new_data, strict=False)
+    after.warn_of_invalid_rows()
+    if before.invalid_rows != after.invalid_rows:
+        before.warn_of_invalid_rows("under the old policy, ")
     columns = {"old_outcome": before.outcomes(), "new_outcome": after.outcomes()}
     labels = _labels(*columns.values()) if old.outcomes is None else list(columns.values())
     names = [[*label.categories, None] for label in labels]

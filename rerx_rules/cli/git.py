@@ -46,7 +46,10 @@ def run_as_diff_driver(arguments: list[str]) -> None:
     old_name, new_name = f"a/{path}", f"b/{renamed[0] if renamed else path}"
     old = None if old_mode == _ABSENT_MODE else Path(old_file).read_bytes()
     new = None if new_mode == _ABSENT_MODE else Path(new_file).read_bytes()
-    lines = [f"diff --git {old_name} {new_name}"]
+    lines = [
+        f"diff --git {old_name} {new_name}",
+        *([f"rename from {path}", f"rename to {renamed[0]}"] if renamed else []),
+    ]
     if old_mode != new_mode and _ABSENT_MODE not in (old_mode, new_mode):
         lines += [f"old mode {old_mode}", f"new mode {new_mode}"]
     labels = ("/dev/null" if old is None else old_name, "/dev/null" if new is None else new_name)

@@ -74,9 +74,9 @@ class Decisions:
         arrays = [*kept, self.outcomes(), self.rules(), *map(self.shown, show)]
         return pd.DataFrame(dict(zip(names, arrays, strict=True)), index=self.data.index, copy=False)
 
-    def warn_of_invalid_rows(self) -> None:
+    def warn_of_invalid_rows(self, opening: str = "") -> None:
         if self.invalid_rows:
-            warnings.warn(self.invalid_rows.message, InvalidRowsWarning, stacklevel=3)
+            warnings.warn(opening + self.invalid_rows.message, InvalidRowsWarning, stacklevel=3)
 
     def _categorical(self, code_of_arm: list[int], categories: Sequence[str]) -> pd.Categorical:
         codes = np.array(code_of_arm, np.min_scalar_type(-len(categories) - 1)).take(self.arm)

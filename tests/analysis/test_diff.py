@@ -117,6 +117,12 @@ def test_rows_and_bad_rates_in_each_cell():
     assert impact.changed_rows.index.tolist() == [1, 2, 3]
 
 
+def test_invalid_rows_in_the_data_are_pointed_out():
+    policy = policy_of('otherwise "yes"', "input x: number")
+    with pytest.warns(rx.InvalidRowsWarning, match="1 row broke"):
+        rx.diff(policy, policy, pd.DataFrame({"x": [1, "about 2"]}))
+
+
 def test_regression_rows_move_up_or_down():
     old, new = (policy_of(f"otherwise {value}", "input x: number", "outcomes number") for value in ("x", "2 * x"))
     impact = rx.diff(old, new, pd.DataFrame({"x": [-1, 0, 1, 2]})).impact
