@@ -4,8 +4,9 @@ import argparse
 import resource
 import tempfile
 import time
+import timeit
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -69,6 +70,12 @@ def seconds_to_fit(estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> f
     start = time.process_time()
     clone(estimator).fit(X, y)
     return time.process_time() - start
+
+
+def least_seconds(runs: Sequence[Callable[[], object]], rounds: int = 7) -> list[float]:
+    """The least processor time of each. They take turns, so that a slow spell hits them all."""
+    times = [[timeit.timeit(run, timer=time.process_time, number=1) for run in runs] for _ in range(rounds)]
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 def child_seconds() -> float:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rerx_rules.auditing.evaluate import evaluate as evaluate
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
+    from rerx_rules.engine.record import decider as decider
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
     from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
@@ -52,6 +53,7 @@ _EXPORTS = {
     "auditing.evaluate": ["Evaluation", "evaluate"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
+    "engine.record": ["decider"],
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
     "extraction.rerx": ["ReRXClassifier"],

@@ -13,7 +13,7 @@ from rerx_rules.analysis.solver.logic import Formula, Model
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import UndecidedError
 from rerx_rules.analysis.solver.rows import Cell, Record, SymbolicRow
-from rerx_rules.engine.record import compile_policy
+from rerx_rules.engine.record import decider
 from rerx_rules.language import nodes as n
 
 Holds: TypeAlias = Callable[[Record], bool]
@@ -30,7 +30,7 @@ class Replay:
         self._decide: Callable[[Record], tuple[str | float | None, str | None]] | None = None
 
     def decide(self, record: Record) -> tuple[str | float | None, str | None]:
-        self._decide = self._decide or compile_policy(self._policy)
+        self._decide = self._decide or decider(self._policy)
         try:
             return self._decide(record)
         except ValueError:

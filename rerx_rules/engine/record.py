@@ -1,15 +1,21 @@
 """Deciding one record, by running the rendered Python."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, InvalidRowError
 from rerx_rules.render.python import to_python
 
 
-def compile_policy(policy: n.Policy) -> Callable[[Mapping[str, Any]], Any]:
-    """The rendered module's `decide`. The renderer writes a file's names and text only as literals and comments."""
+def decider(policy: n.Policy, *, show: Sequence[str] = ()) -> Callable[[Mapping[str, Any]], Any]:
+    """A fast function from one record to its `.outcome` and `.rule`, with the same validation as `decide`.
+
+    Make it once and keep it. It has no state, so threads may share it. Names in `show` come back in `.shown`.
+    """
+    # The renderer writes a file's names and text only as literals and comments.
     namespace: dict[str, Any] = {"__name__": __name__}
-    exec(compile(to_python(policy), "<policy>", "exec"), namespace)
+    exec(compile(to_python(policy, show=show), "<policy>", "exec"), namespace)
+    namespace.update(AbsentInputError=DataError, InvalidRecordError=InvalidRowError)
     decide: Callable[[Mapping[str, Any]], Any] = namespace["decide"]
     return decide
