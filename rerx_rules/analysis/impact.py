@@ -73,7 +73,7 @@ def measure_impact(
         bads = np.bincount(cell[truth.rows_of(bad_class(new, truth, bad))], minlength=len(pairs)).tolist()
         rates = [(o, b, b / o if o else None, wilson_interval(b, o)) for o, b in zip(observed, bads, strict=True)]
     cells = [Swap(*pairs[at], bool(changed[at]), int(counts[at]), *rates[at]) for at in np.flatnonzero(counts)]
-    frame = pd.DataFrame(columns | {"old_rule": before.rules(), "new_rule": after.rules()}, index=new_data.index)
+    frame = pd.DataFrame(columns | {"old_rule": before.rules(), "new_rule": after.rules()}, index=after.data.index)
     return Impact(len(cell), tuple(cells), frame[changed[cell]])
 
 

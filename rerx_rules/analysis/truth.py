@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Floats, Mask
-from rerx_rules.engine.decide import Decisions, column_named
+from rerx_rules.engine.decide import Decisions
+from rerx_rules.engine.frames import column_named
 from rerx_rules.engine.probabilities import classes_of, probabilities_of
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, did_you_mean

@@ -179,7 +179,7 @@ def _auc(decisions: Decisions, truth: Truth, bad: str | None) -> tuple[float | N
 
 
 def _of_numbers(decisions: Decisions, target: pd.Series) -> Evaluation:
-    column = read_column(target, "number")
+    column = read_column(target, "number").widened()
     unusable = np.isinf(column.values) | (False if column.wrong is None else column.wrong)
     if unusable.any():
         raise DataError(f"the policy predicts a number, but the target holds {target[unusable].tolist()[0]!r}")

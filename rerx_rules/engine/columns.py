@@ -1,8 +1,9 @@
 """A user's columns as the engine's arrays. Types never convert: a value of another type is marked wrong."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -18,11 +19,12 @@ Floats: TypeAlias = NDArray[np.float64]
 Codes: TypeAlias = NDArray[np.integer[Any]]
 
 MISSING_CODE = -1
+_FEW_MEMBERS = 16
 
 
 @dataclass(frozen=True)
 class Column:
-    """Doubles with NaN for missing, or codes into `categories` with -1 for missing. Wrong values are missing too."""
+    """Numbers with NaN for missing, or codes into `categories` with -1 for missing. Wrong values are missing too."""
 
     values: NDArray[Any]
     categories: dict[n.Value, int] | None = None
@@ -31,6 +33,10 @@ class Column:
     def rows(self, which: slice | Codes) -> "Column":
         return Column(self.values[which], self.categories, None if self.wrong is None else self.wrong[which])
 
+    def widened(self) -> "Column":
+        """With numbers as doubles. They stay in the user's dtype until then, so that it is done a block at a time."""
+        return self if self.categories is not None else replace(self, values=self.values.astype(np.float64, copy=False))
+
     def missing(self) -> Mask:
         result: Mask = np.isnan(self.values) if self.categories is None else self.values == MISSING_CODE
         return result
@@ -38,23 +44,30 @@ class Column:
 
 def read_column(series: pd.Series, kind: n.Kind) -> Column:
     if isinstance(series.dtype, pd.CategoricalDtype):
-        return _from_categorical(series, kind)
+        return _from_levels(series.array.codes, pd.Series(series.cat.categories), kind)
+    if hasattr(getattr(series.dtype, "pyarrow_dtype", None), "index_type"):
+        encoded = series.array.__arrow_array__().combine_chunks()
+        codes = encoded.indices.cast("int32").fill_null(MISSING_CODE).to_numpy()
+        return _from_levels(codes, pd.Series(encoded.dictionary.to_pylist(), dtype=object), kind)
     return {"number": _numbers, "text": _texts, "boolean": _booleans}[kind](series)
 
 
-def _from_categorical(series: pd.Series, kind: n.Kind) -> Column:
-    codes = series.array.codes
-    levels = read_column(pd.Series(series.cat.categories), kind)
-    if kind == "text" and levels.wrong is None:
-        return Column(codes, levels.categories)
-    values = np.append(levels.values, np.nan if kind == "number" else MISSING_CODE)[codes]
+def _from_levels(codes: Codes, distinct: pd.Series, kind: n.Kind) -> Column:
+    levels = read_column(distinct, kind)
+    if kind != "number" and (levels.values == np.arange(len(distinct))).all():
+        return Column(_narrowed(codes, len(distinct)), levels.categories)
+    values = np.append(levels.values, np.nan if kind == "number" else np.int8(MISSING_CODE))[codes]
     return Column(values, levels.categories, None if levels.wrong is None else np.append(levels.wrong, False)[codes])
+
+
+def _narrowed(codes: Codes, count: int) -> Codes:
+    return codes.astype(np.min_scalar_type(-count - 1), copy=False)
 
 
 def _numbers(series: pd.Series) -> Column:
     if series.dtype.kind in "fiu":
         plain = isinstance(series.dtype, np.dtype)
-        return Column(series.to_numpy(np.float64) if plain else series.to_numpy(np.float64, na_value=np.nan))
+        return Column(series.to_numpy() if plain else series.to_numpy(np.float64, na_value=np.nan))
     objects, right, wrong = _sort_by_type(series, _is_number)
     values = np.full(len(series), np.nan)
     try:
@@ -78,11 +91,21 @@ def _saturated(number: Any) -> float:
 def _texts(series: pd.Series) -> Column:
     if series.dtype.type is str and getattr(series.dtype, "storage", None) == "pyarrow":
         codes, levels = series.array.factorize()
-        return Column(codes, _numbered(levels))
+        return Column(_narrowed(codes, len(levels)), _numbered(levels))
+    # Looking at the distinct values alone is several times faster, and enough where all are text.
+    with suppress(TypeError):
+        codes, levels = _factorized(np.asarray(series.array, object))
+        if all(isinstance(level, str) for level in levels):
+            return Column(codes, _numbered(levels))
     objects, right, wrong = _sort_by_type(series, lambda sort: issubclass(sort, str))
+    codes, levels = _factorized(np.where(right, objects, np.array(None)))
+    return Column(codes, _numbered(levels), wrong)
+
+
+def _factorized(objects: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
     # The None keeps pandas off its table for strings alone, which cuts them at a NUL.
-    codes, levels = pd.factorize(np.append(np.where(right, objects, np.array(None)), np.array(None)))
-    return Column(codes[:-1], _numbered(levels), wrong)
+    codes, levels = pd.factorize(np.append(np.array(None), objects))
+    return _narrowed(codes[1:], len(levels)), levels
 
 
 def _booleans(series: pd.Series) -> Column:
@@ -110,3 +133,12 @@ def _sort_by_type(series: pd.Series, accepts: Callable[[type], bool]) -> tuple[N
     wrong = ~right
     wrong[wrong] = ~pd.isna(objects[wrong])
     return objects, right, wrong if wrong.any() else None
+
+
+def is_in(values: Any, members: Collection[Any]) -> Mask:
+    if len(members) > _FEW_MEMBERS:
+        return np.isin(values, list(members))
+    found = np.zeros(len(values), bool)
+    for member in members:
+        found |= values == member
+    return found

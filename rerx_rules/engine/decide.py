@@ -4,23 +4,28 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask, read_column
-from rerx_rules.engine.evaluator import Evaluator
-from rerx_rules.engine.validity import InvalidRows, describe_fault, find_faults
+from rerx_rules.engine.evaluator import Evaluator, Program
+from rerx_rules.engine.frames import as_pandas, column_named
+from rerx_rules.engine.matching import first_matches
+from rerx_rules.engine.validity import InvalidRows, describe_fault, find_faults, is_clean
 from rerx_rules.language import nodes as n
 from rerx_rules.language.columns import result_columns
-from rerx_rules.language.errors import DataError, InvalidRowError, InvalidRowsWarning, did_you_mean
+from rerx_rules.language.errors import InvalidRowError, InvalidRowsWarning
 from rerx_rules.language.kinds import kinds_of_names
-from rerx_rules.language.walk import Arm, flatten, names_behind, names_in, rule_expressions
+from rerx_rules.language.walk import Arm, flatten, rule_expressions
+
+# Small enough for a block's columns to stay in the cache, and large enough for Python's share to be slight.
+BLOCK_ROWS = 2**16
 
 
-def decide(policy: n.Policy, data: pd.DataFrame, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
-    """The `outcome` and deciding `rule` of each row, on the data's index.
+def decide(policy: n.Policy, data: Any, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
+    """The `outcome` and deciding `rule` of each row of a pandas, polars or Arrow table, on the data's index.
 
     `keep` copies columns of the data in front, and `show` adds scores and definitions behind.
     """
@@ -43,9 +48,11 @@ class Decisions:
     def valid(self) -> Mask:
         return self.arm <= len(self.arms)
 
-    def evaluator(self, *names: str) -> Evaluator:
-        """An evaluator over all the rows that knows these definitions."""
-        return Evaluator(self.policy, self.columns, len(self.arm), names_behind(self.policy, names))
+    def blocks(self, expressions: Sequence[n.Expression]) -> Iterator[tuple[slice, Evaluator]]:
+        """The rows a block at a time, each with an evaluator for these expressions."""
+        program = Program(self.policy, expressions)
+        for rows, columns, size in _blocks(self.columns, len(self.arm)):
+            yield rows, Evaluator(program, columns, size)
 
     def outcomes(self) -> Any:
         if self.policy.outcomes is None:
@@ -62,11 +69,16 @@ class Decisions:
 
     def shown(self, name: str) -> Any:
         """A score or definition on every row; missing on the invalid ones."""
-        evaluator = self.evaluator(name)
+        defined, valid = n.Name(name), self.valid
         if kinds_of_names(self.policy)[name] == "number":
-            return np.where(self.valid, evaluator.number(n.Name(name)), np.nan)
-        true, false = evaluator.where(n.Name(name)), evaluator.where(n.Name(name), truth=False)
-        return pd.arrays.BooleanArray(true.copy(), ~((true | false) & self.valid))
+            numbers = np.full(len(valid), np.nan)
+            for rows, evaluator in self.blocks([defined]):
+                np.copyto(numbers[rows], evaluator.number(defined), where=valid[rows])
+            return numbers
+        true, false = np.empty((2, len(valid)), bool)
+        for rows, evaluator in self.blocks([defined]):
+            true[rows], false[rows] = evaluator.where(defined), evaluator.where(defined, truth=False)
+        return pd.arrays.BooleanArray(true, ~((true | false) & valid))
 
     def to_frame(self, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
         names = result_columns(self.policy, keep, show)
@@ -83,67 +95,40 @@ class Decisions:
         return pd.Categorical.from_codes(codes, categories=list(categories), validate=False)
 
 
-def decide_table(policy: n.Policy, data: pd.DataFrame, *, strict: bool = True) -> Decisions:
+def decide_table(policy: n.Policy, data: Any, *, strict: bool = True) -> Decisions:
     """Unless `strict`, an invalid row of a policy with no `invalid` item has no outcome, as in SQL."""
-    if not isinstance(data, pd.DataFrame):
-        raise DataError(f"the data must be a DataFrame with the policy's inputs as columns, not {type(data).__name__}")
-    columns = {item.name: read_column(column_named(data, item.name), item.kind) for item in policy.inputs}
-    invalid, invalid_rows = _validate(policy, data, columns, strict)
-    arms = flatten(policy)
-    evaluator = Evaluator(policy, columns, len(data), names_behind(policy, names_in(*rule_expressions(policy))))
-    arm = np.zeros(len(data), np.min_scalar_type(len(arms) + 1))
-    undecided = np.ones(len(data), bool)
-    # Counting the arms that a row gets past finds its own without scattered writes.
-    for matched in arm_matches(policy, evaluator):
-        np.greater(undecided, matched, out=undecided)
-        arm += undecided
-    arm[invalid] = len(arms) + 1
-    numbers = _regress(policy, arms, arm, evaluator) if policy.outcomes is None else None
-    return Decisions(policy, data, columns, arms, arm, numbers, invalid_rows)
-
-
-def arm_matches(block: n.Policy | n.Block, evaluator: Evaluator, within: Mask | None = None) -> Iterator[Mask]:
-    """For each arm in order, the rows that meet its conditions, whether or not an earlier arm takes them."""
-    for rule in block.rules:
-        matched = evaluator.where(rule.condition)
-        matched = matched if within is None else matched & within
-        if isinstance(rule.result, n.Block):
-            yield from arm_matches(rule.result, evaluator, matched)
-        else:
-            yield matched
-    if block.otherwise is not None:
-        yield np.ones(evaluator.size, bool) if within is None else within
-
-
-def _regress(policy: n.Policy, arms: tuple[Arm, ...], arm: Codes, evaluator: Evaluator) -> Floats:
-    numbers = np.full(evaluator.size, np.nan)
-    for index, each in enumerate(arms):
-        np.copyto(numbers, evaluator.number(each.verdict.value), where=arm == index)
-    numbers[arm > len(arms)] = policy.invalid
-    return numbers
-
-
-def column_named(data: pd.DataFrame, name: str) -> pd.Series:
-    if name not in data.columns:
-        raise DataError(f"the data has no column `{name}`{did_you_mean(name, map(str, data.columns))}")
-    if isinstance(series := data[name], pd.DataFrame):
-        raise DataError(f"the data has more than one column named `{name}`")
-    return series
-
-
-def _validate(
-    policy: n.Policy, data: pd.DataFrame, columns: dict[str, Column], strict: bool
-) -> tuple[Mask, InvalidRows]:
-    invalid = np.zeros(len(data), bool)
+    frame = as_pandas(data)
+    columns = {item.name: read_column(column_named(frame, item.name), item.kind) for item in policy.inputs}
+    arms, program = flatten(policy), Program(policy, rule_expressions(policy))
+    arm = np.zeros(len(frame), np.min_scalar_type(len(arms) + 1))
+    numbers = np.full(len(frame), np.nan) if policy.outcomes is None else None
     by_input: Counter[str] = Counter()
-    for item in policy.inputs:
-        faults = find_faults(item, columns[item.name])
-        if count := int(np.count_nonzero(faults)):
-            by_input[item.name] = count
-            invalid |= faults
-    if strict and by_input and policy.invalid is None:
-        row = int(invalid.argmax())
-        item = next(item for item in policy.inputs if find_faults(item, columns[item.name])[row])
-        fault = describe_fault(item, columns[item.name], row, data[item.name].iloc[[row]].tolist()[0])
-        raise InvalidRowError(f"row {data.index[row]}, {fault}; an `invalid` item would give such rows an outcome")
-    return invalid, InvalidRows(int(np.count_nonzero(invalid)), by_input)
+    for rows, block, size in _blocks(columns, len(frame)):
+        evaluator = Evaluator(program, block, size)
+        first_matches(policy, evaluator, arm[rows])
+        for item in policy.inputs:
+            if not is_clean(item, block[item.name]) and (faults := find_faults(item, block[item.name])).any():
+                by_input[item.name] += int(np.count_nonzero(faults))
+                arm[rows][faults] = len(arms) + 1
+        if numbers is not None:
+            for index in np.flatnonzero(np.bincount(arm[rows])[: len(arms)]):
+                np.copyto(numbers[rows], evaluator.number(arms[index].verdict.value), where=arm[rows] == index)
+    invalid = arm > len(arms)
+    if by_input and strict and policy.invalid is None:
+        _refuse_row(policy, frame, columns, int(invalid.argmax()))
+    if numbers is not None:
+        numbers[invalid] = policy.invalid
+    return Decisions(policy, frame, columns, arms, arm, numbers, InvalidRows(int(np.count_nonzero(invalid)), by_input))
+
+
+def _blocks(columns: dict[str, Column], count: int) -> Iterator[tuple[slice, dict[str, Column], int]]:
+    for start in range(0, count, BLOCK_ROWS):
+        rows = slice(start, min(start + BLOCK_ROWS, count))
+        yield rows, {name: column.rows(rows) for name, column in columns.items()}, rows.stop - start
+
+
+def _refuse_row(policy: n.Policy, data: pd.DataFrame, columns: dict[str, Column], row: int) -> NoReturn:
+    cells = {name: column.rows(slice(row, row + 1)) for name, column in columns.items()}
+    item = next(item for item in policy.inputs if find_faults(item, cells[item.name])[0])
+    fault = describe_fault(item, cells[item.name], 0, data[item.name].iloc[[row]].tolist()[0])
+    raise InvalidRowError(f"row {data.index[row]}, {fault}; an `invalid` item would give such rows an outcome")

@@ -1,23 +1,24 @@
 """Expressions over arrays of rows."""
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from rerx_rules.engine.columns import Column, Floats, Mask
+from rerx_rules.engine.columns import Codes, Column, Floats, Mask, is_in
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of, kinds_of_names
+from rerx_rules.language.walk import children, definition_expressions, descendants, names_behind, names_in
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _QUANTIFIERS = {"at least": operator.ge, "at most": operator.le, "exactly": operator.eq}
-_FEW_MEMBERS = 8
 
 
 def _divide(dividend: Any, divisor: Any) -> Any:
-    return dividend / np.where(divisor == 0, np.nan, divisor)
+    is_zero = divisor == 0
+    return dividend / (np.where(is_zero, np.nan, divisor) if is_zero.any() else divisor)
 
 
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -28,25 +29,43 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
+class Program:
+    """What evaluating some of a policy's expressions needs, worked out once for all blocks of rows."""
+
+    def __init__(self, policy: n.Policy, expressions: Sequence[n.Expression]) -> None:
+        self.kinds = kinds_of_names(policy)
+        self.special = {item.name: item.special for item in policy.inputs}
+        self.needed = names_behind(policy, names_in(*expressions))
+        self.definitions = [definition for definition in policy.definitions if definition.name in self.needed]
+        defined = [part for definition in self.definitions for part in definition_expressions(definition)]
+        # Holding the expressions keeps their ids from being given to others.
+        self._uses: dict[n.Expression, list[n.Expression]] = {}
+        for part in descendants(*defined, *expressions):
+            if children(part):
+                self._uses.setdefault(part, []).append(part)
+        self.shared = {id(use): id(uses[0]) for uses in self._uses.values() if len(uses) > 1 for use in uses}
+        """From the id of each expression written more than once to a key for them all."""
+
+
 class Evaluator:
     """A condition is asked where it is true, or where it is false; elsewhere it is unknown. NaN is a missing number.
 
     Results may be shared, so callers must not write to them.
     """
 
-    def __init__(self, policy: n.Policy, columns: Mapping[str, Column], size: int, needed: Collection[str]) -> None:
-        """`needed` are the definitions that will be used, with all those behind them."""
+    def __init__(self, program: Program, columns: Mapping[str, Column], size: int) -> None:
         self.size = size
-        self._columns = columns
-        self._kinds = kinds_of_names(policy)
-        self._special = {item.name: item.special for item in policy.inputs}
-        self._numbers: dict[str, Floats] = {}
-        self._truths: dict[tuple[str, bool], Mask] = {}
+        self._program, self._kinds = program, program.kinds
+        self._columns = {name: column.widened() for name, column in columns.items() if name in program.needed}
+        self._numbers: dict[str | int, Floats] = {}
+        self._truths: dict[tuple[str | int, bool], Mask] = {}
         self._compared: dict[n.Expression, Column] = {}
         # In file order, so that a long chain of definitions needs no recursion.
-        for definition in policy.definitions:
-            if definition.name in needed:
-                self._define(definition)
+        for definition in program.definitions:
+            self._define(definition)
+
+    def on_rows(self, rows: Codes) -> "Evaluator":
+        return Evaluator(self._program, {name: column.rows(rows) for name, column in self._columns.items()}, len(rows))
 
     def number(self, expression: n.Expression) -> Floats:
         with np.errstate(all="ignore"):
@@ -69,13 +88,27 @@ class Evaluator:
                 self._truths[definition.name, truth] = self.where(definition.value, truth)
 
     def _quantity(self, e: n.Expression) -> Any:
+        if (key := self._program.shared.get(id(e))) is None:
+            return self._compute(e)
+        if key not in self._numbers:
+            self._numbers[key] = self._compute(e)
+        return self._numbers[key]
+
+    def _where(self, e: n.Expression, truth: bool) -> Mask:
+        if (key := self._program.shared.get(id(e))) is None:
+            return self._test(e, truth)
+        if (key, truth) not in self._truths:
+            self._truths[key, truth] = self._test(e, truth)
+        return self._truths[key, truth]
+
+    def _compute(self, e: n.Expression) -> Any:
         match e:
             case n.Number():
                 return np.float64(e.value)
             case n.Name():
                 if e.name not in self._numbers:
-                    values, codes = self._columns[e.name].values, self._special[e.name]
-                    self._numbers[e.name] = np.where(_is_in(values, codes), np.nan, values) if codes else values
+                    values, codes = self._columns[e.name].values, self._program.special[e.name]
+                    self._numbers[e.name] = np.where(is_in(values, codes), np.nan, values) if codes else values
                 return self._numbers[e.name]
             case n.Negate():
                 return -self._quantity(e.operand)
@@ -89,7 +122,7 @@ class Evaluator:
                 return result
         raise TypeError(f"not a number: {e}")
 
-    def _where(self, e: n.Expression, truth: bool) -> Mask:
+    def _test(self, e: n.Expression, truth: bool) -> Mask:
         match e:
             case n.Compare(operator="=" | "!="):
                 return self._equal(e.left, e.right, truth == (e.operator == "="))
@@ -111,7 +144,7 @@ class Evaluator:
                 return self._where(e.operand, not truth)
             case n.Name():
                 return (
-                    self._full(self._columns[e.name].values == truth)
+                    self._full(self._columns[e.name].values == int(truth))
                     if e.name in self._columns
                     else self._truths[e.name, truth]
                 )
@@ -145,7 +178,7 @@ class Evaluator:
     def _member(self, operand: n.Expression, values: Iterable[n.Value], inside: bool) -> Mask:
         column = self._tested(operand)
         codes = column.categories
-        found = _is_in(column.values, [*values] if codes is None else [codes[v] for v in values if v in codes])
+        found = is_in(column.values, [*values] if codes is None else [codes[v] for v in values if v in codes])
         return found if inside else ~(found | column.missing())
 
     def _equal(self, left: n.Expression, right: n.Expression, equal: bool) -> Mask:
@@ -158,12 +191,3 @@ class Evaluator:
             values = np.array([*(one.categories.get(level, no_match) for level in other.categories), no_match])[values]
         same: Mask = one.values == values
         return same if equal else ~(same | one.missing() | other.missing())
-
-
-def _is_in(values: Any, members: Collection[Any]) -> Mask:
-    if len(members) > _FEW_MEMBERS:
-        return np.isin(values, list(members))
-    found = np.zeros(len(values), bool)
-    for member in members:
-        found |= values == member
-    return found

@@ -1,11 +1,12 @@
 """Which rows break the input declarations."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from rerx_rules.engine.columns import Column, Mask
+from rerx_rules.engine.columns import MISSING_CODE, Column, Mask, is_in
 from rerx_rules.language import nodes as n
 from rerx_rules.language.formatter import format_input
 
@@ -30,8 +31,31 @@ class InvalidRows:
         return f"{rows} broke the input declarations and took the `invalid` outcome: {inputs}"
 
 
+def is_clean(item: n.Input, column: Column) -> bool:
+    """A quick test that passes most columns with no fault, and none with one."""
+    values = column.values
+    if column.wrong is not None or not len(values):
+        return False
+    if column.categories is not None:
+        is_listed = item.allowed is None or (
+            len(column.categories) <= len(item.allowed) and column.categories.keys() <= set(item.allowed)
+        )
+        return is_listed and (item.optional or bool(values.min() > MISSING_CODE))
+    if item.allowed is not None or (item.type == "integer" and values.dtype.kind == "f"):
+        return False
+    least, most = (
+        float(pick.reduce(values)) for pick in ((np.fmin, np.fmax) if item.optional else (np.minimum, np.maximum))
+    )
+    return (
+        math.isfinite(least + most)
+        and (item.low is None or least >= item.low)
+        and (item.high is None or most <= item.high)
+    )
+
+
 def find_faults(item: n.Input, column: Column) -> Mask:
     """The rows in which this input is missing but required, of the wrong type, or outside its domain."""
+    column = column.widened()
     faults = ~_in_domain(item, column)
     if item.optional:
         faults &= ~column.missing()
@@ -43,10 +67,8 @@ def _in_domain(item: n.Input, column: Column) -> Mask:
     if column.categories is not None:
         if item.allowed is None:
             return ~column.missing()
-        allowed = set(item.allowed)
-        listed: Mask = np.array([*(level in allowed for level in column.categories), False])[values]
-        return listed
-    inside: Mask = np.isfinite(values) if item.allowed is None else np.isin(values, item.allowed)
+        return is_in(values, [column.categories[value] for value in item.allowed if value in column.categories])
+    inside: Mask = np.isfinite(values) if item.allowed is None else is_in(values, item.allowed)
     if item.low is not None:
         inside &= values >= item.low
     if item.high is not None:

@@ -1,11 +1,16 @@
+import random
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import rerx_rules as rx
+from tests.support.back_ends import assert_agreement
 from tests.support.policies import policy_of, row_of
+from tests.support.random_policies import awkward_rows, random_policy
 
 
 def rules_for(declaration, condition, values):
@@ -91,3 +96,37 @@ def test_probabilities_follow_the_odds():
     body = 'score p { start 600 add 20 if x > 1 } odds "g" to "b": 4 at p = 600 doubling every 20'
     shares = rx.probabilities(policy_of(body, "input x: number"), pd.DataFrame({"x": [0, 2]}))
     assert shares["b"].tolist() == pytest.approx([1 / 5, 1 / 9])
+
+
+AWKWARD_TABLE = {
+    "x": [2**53 + 1, None, 0],
+    "y": [np.nan, 1.0, None],
+    "k": [None] * 3,
+    "s": ["b", None, "z"],
+    "b": [True, None, False],
+}
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pa.table,
+        lambda columns: pa.concat_tables([pa.table(columns)[:1], pa.table(columns)[1:]]),
+        lambda columns: pa.table(columns | {"s": pa.array(columns["s"]).dictionary_encode(null_encoding="encode")}),
+        lambda columns: pa.table(columns | {"x": pa.array(columns["x"], pa.decimal128(20, 2))}),
+        pl.DataFrame,
+        lambda columns: pl.DataFrame(columns, schema_overrides={"s": pl.Categorical, "y": pl.Float32}),
+        lambda columns: pl.DataFrame(columns, schema_overrides={"s": pl.Enum(["z", "q", "b"])}),
+    ],
+)
+def test_arrow_and_polars_tables(make):
+    body = 'invalid "no" rule r: if x = 9007199254740992 and y is missing and s = "b" and b then "yes" otherwise "no"'
+    assert rx.decide(policy_of(body), make(AWKWARD_TABLE))["rule"].tolist() == ["r", "otherwise", "invalid"]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_blocks_and_skipped_rows_change_nothing(seed, monkeypatch):
+    monkeypatch.setattr("rerx_rules.engine.decide.BLOCK_ROWS", 37)
+    rng = random.Random(seed)
+    policy = random_policy(rng, max_rules=30, depth=1)
+    assert_agreement(policy, awkward_rows(policy, rng, 150, invalid_share=0.02, wrong_types=True), back_ends=["engine"])
