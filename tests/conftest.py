@@ -4,6 +4,25 @@ from types import SimpleNamespace
 import pytest
 
 from rerx_rules.cli.app import main
+from tests.support.servers import mariadb_server, postgres_server, spark_session
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
+    with mariadb_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark():
+    with spark_session() as session:
+        yield session
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ import typer
 from rerx_rules.cli.common import Keep, Output, Rules, Show, emit, note
 from rerx_rules.language.errors import RerxError
 from rerx_rules.render.dialects import DEFAULT_DIALECT, DEFAULT_TABLE, DIALECTS
+from rerx_rules.render.sql import DEFAULT_FORM, DEFAULT_VIEW, FORMS, to_sql
 
 
 class Target(StrEnum):
@@ -16,7 +17,11 @@ class Target(StrEnum):
     markdown = "markdown"
 
 
-_OPTIONS_OF = {Target.sql: {"dialect", "table", "keep", "show"}, Target.python: {"show"}, Target.markdown: set()}
+_OPTIONS_OF = {
+    Target.sql: {"dialect", "table", "form", "view", "keep", "show"},
+    Target.python: {"show"},
+    Target.markdown: set(),
+}
 
 
 def render(
@@ -26,6 +31,12 @@ def render(
     table: Annotated[
         str | None, typer.Option(metavar="T", help="The table or schema.table to read.", show_default=DEFAULT_TABLE)
     ] = None,
+    form: Annotated[
+        str | None, typer.Option(metavar="F", help=f"The kind of SQL: {', '.join(FORMS)}.", show_default=DEFAULT_FORM)
+    ] = None,
+    view: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The view that --form view creates.", show_default=DEFAULT_VIEW)
+    ] = None,
     keep: Keep = None,
     show: Show = None,
     output: Output = None,
@@ -34,9 +45,9 @@ def render(
     from rerx_rules.language.files import load
     from rerx_rules.render.markdown import to_markdown
     from rerx_rules.render.python import to_python
-    from rerx_rules.render.sql import to_sql
 
-    for option, value in {"dialect": dialect, "table": table, "keep": keep, "show": show}.items():
+    options = {"dialect": dialect, "table": table, "form": form, "view": view, "keep": keep, "show": show}
+    for option, value in options.items():
         if value and option not in _OPTIONS_OF[to]:
             raise RerxError(f"--{option} does not apply to --to {to}")
     policy = load(rules)
@@ -49,5 +60,6 @@ def render(
             dialect = DEFAULT_DIALECT
             note(f"This SQL is for {dialect} alone; --dialect takes {', '.join(DIALECTS)}.")
         table = DEFAULT_TABLE if table is None else table
-        text = to_sql(policy, dialect=dialect, table=table, keep=keep or (), show=show or ())
+        form = DEFAULT_FORM if form is None else form
+        text = to_sql(policy, dialect=dialect, table=table, keep=keep or (), show=show or (), form=form, view=view)
     emit(text, output)

@@ -1,0 +1,110 @@
+"""What every dialect provides, with the answers that most engines share."""
+
+import re
+from abc import ABC, abstractmethod
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RenderError
+
+# All but printable ASCII, and what drivers and templating tools take for an escape or a placeholder.
+RISKY_CHARACTER = re.compile(r"[^ -~]|[\\%:$?{}]")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Dialect(ABC):
+    name: str
+    title: str
+    quote = '"'
+    create_view = "CREATE OR REPLACE VIEW"
+    round = "ROUND"
+    infinity: str | None = "'Infinity'"
+    """Where the engine has NaN, it sorts above this. `None` if no column can hold either."""
+    typing_note = "A value of another type makes its row invalid."
+    fence = ""
+    """Ends a CTE, to stop an engine from copying each column's expression into every use of it."""
+    max_layers = 250
+    max_columns: int | None = None
+    max_nesting = 40
+
+    def identifier(self, name: str) -> str:
+        self._check_storable(name, "name")
+        if problem := self.name_problem(name):
+            raise RenderError(f"{self.title} cannot hold the name {name!r}: {problem}")
+        return self.quoted(name)
+
+    def name_problem(self, name: str) -> str | None:
+        return None if name else "an empty name is not allowed"
+
+    def quoted(self, name: str) -> str:
+        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+
+    def folded(self, name: str) -> bytes:
+        """Two names that fold alike are one name to the engine."""
+        return name.encode(errors="surrogatepass").lower()
+
+    def text(self, value: str) -> str:
+        """A literal to compare with a column."""
+        self._check_storable(value, "text")
+        return "'" + value.replace("'", "''") + "'" if self.is_plain(value) else self.encoded_text(value)
+
+    def label(self, value: str) -> str:
+        """A literal to give as a result."""
+        return self.text(value)
+
+    def is_plain(self, value: str) -> bool:
+        return not RISKY_CHARACTER.search(value)
+
+    def exact(self, text: str) -> str:
+        """Text made of our own literals, in a form that compares exactly."""
+        return text
+
+    def double(self, value: float) -> str:
+        """A literal that the engine reads as exactly this double."""
+        # Without an exponent the literal would be a DECIMAL.
+        digits = repr(value).removesuffix(".0")
+        return digits if "e" in digits else f"{digits}e0"
+
+    def beside_double(self, value: float) -> str:
+        """The same, where the other operand is known to be a double."""
+        return self.double(value)
+
+    def read(self, column: str, kind: n.Kind, *, optional: bool = True) -> str:
+        """The column as a double, exactly compared text or a boolean; NULL if it is missing or of another type.
+
+        NaN is left in a required number, whose test for infinity catches it.
+        """
+        value, has_type = self.cast(column, kind), self.has_type(column, kind)
+        if kind == "number" and optional:
+            value = self.without_nan(value)
+        return value if has_type is None else f"CASE WHEN {has_type} THEN {value} END"
+
+    def is_mistyped(self, column: str, kind: n.Kind) -> str | None:
+        """True where the column holds something, but not of this kind. `None` if the engine refuses such a column."""
+        has_type = self.has_type(column, kind)
+        if has_type is None:
+            return None
+        # A column with nothing in it often arrives from pandas as all NaN.
+        is_nan = None if kind == "number" else self.is_nan(column)
+        return f"{column} IS NOT NULL AND NOT ({has_type}{f' OR {is_nan}' if is_nan else ''})"
+
+    def without_nan(self, number: str) -> str:
+        return number
+
+    def is_nan(self, column: str) -> str | None:
+        """Whether a column of any type holds NaN."""
+        return None
+
+    @abstractmethod
+    def encoded_text(self, value: str) -> str:
+        """Any text, written in characters that no tool on the way will change."""
+
+    @abstractmethod
+    def has_type(self, column: str, kind: n.Kind) -> str | None:
+        """Whether the value is of this kind. `None` if `cast` is an error for any other."""
+
+    @abstractmethod
+    def cast(self, column: str, kind: n.Kind) -> str: ...
+
+    def _check_storable(self, text: str, what: str) -> None:
+        if found := _UNSTORABLE.search(text):
+            raise RenderError(f"{self.title} cannot hold the {what} {text!r}: it contains U+{ord(found[0]):04X}")

@@ -1,0 +1,192 @@
+"""The pieces of the SQL for a policy: as the columns of a chain of CTEs, or all written into one expression."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.build import constant
+from rerx_rules.language.errors import RenderError
+from rerx_rules.language.walk import children
+from rerx_rules.render.dialects import Dialect
+from rerx_rules.render.layout import arm_note, one_line
+from rerx_rules.render.plan import Formula, Plan, PlannedArm, Quantity, Step, Tally
+from rerx_rules.render.sql_expressions import SqlPrinter
+
+MAX_INLINED_CHARACTERS = 1_000_000
+MAX_INLINED_TERMS = 200
+_NAMES_PER_LINE = 6
+_HARMLESS = str.maketrans({"%": " percent", "{": "(", "}": ")", ";": ","})
+
+
+@dataclass(frozen=True)
+class Column:
+    sql: str
+    name: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One arm of a CASE; its ELSE where there is no condition."""
+
+    condition: str | None
+    result: str
+    note: str = ""
+
+
+class _Pieces:
+    def __init__(self, policy: n.Policy, dialect: Dialect) -> None:
+        self._plan, self._dialect, self._printer = Plan(policy), dialect, SqlPrinter(dialect)
+        self._invalid = "NULL" if policy.invalid is None else self._printer.outcome(constant(policy.invalid))
+
+    def _steps(self, shown: Sequence[str] = ()) -> list[Step]:
+        return self._plan.steps_for([*(name for arm in self._plan.arms for name in arm.needs), *shown])
+
+    def _fault(self, item: n.Input, value: str, is_mistyped: str | None) -> str:
+        """True where the input is invalid; empty if it never is."""
+        unread = is_mistyped if item.optional else f"{value} IS NULL"
+        return " OR ".join(filter(None, [unread, *self._printer.outside_domain(item, value)]))
+
+    def _branch(self, arm: PlannedArm, result: str) -> Branch:
+        condition = None if arm.condition is None else self._printer.expression(arm.condition)
+        return Branch(condition, result, _comment(arm_note(arm.source.name, arm.source.verdict)))
+
+
+class Query(_Pieces):
+    """Users' names appear only where the table is read and where the result is named, both through `spell`."""
+
+    def __init__(
+        self, policy: n.Policy, dialect: Dialect, spell: Callable[[str], str], keep: Sequence[str], show: Sequence[str]
+    ) -> None:
+        super().__init__(policy, dialect)
+        self._spell = spell
+        self.reads: list[Column] = []
+        self.kept = [Column(self._carry(name), spell(name)) for name in keep]
+        self.faults = [fault for item in policy.inputs if (fault := self._read_input(item))]
+        self.shown = [Column(self._plan.identifiers[name], spell(name)) for name in show]
+        self.layers = self._layers()
+        self.if_invalid = dialect.label(n.INVALID_RULE)
+        self.branches = [self._branch(arm, dialect.label(arm.source.name)) for arm in self._plan.arms]
+        self.is_invalid = self._decided_by([n.INVALID_RULE])
+        self.outcomes = self._outcomes()
+        self._check_size()
+
+    def _source(self, name: str) -> str:
+        # Unqualified, an absent column could be read as a string or as an alias.
+        return f"t.{self._spell(name)}"
+
+    def _add_read(self, sql: str, stem: str, kind: n.Kind) -> str:
+        identifier = self._plan.new_identifier(stem, kind)
+        self.reads.append(Column(sql, identifier))
+        return identifier
+
+    def _carry(self, name: str) -> str:
+        return self._add_read(self._source(name), f"kept {name}", "text")
+
+    def _read_input(self, item: n.Input) -> str:
+        """Adds the input's columns to `reads`, and gives its test of invalidity."""
+        source, identifier = self._source(item.name), self._plan.identifiers[item.name]
+        self.reads.append(Column(self._dialect.read(source, item.kind, optional=item.optional), identifier))
+        test = self._dialect.is_mistyped(source, item.kind) if item.optional else None
+        return self._fault(item, identifier, test and self._add_read(test, f"mistyped {item.name}", "boolean"))
+
+    def _layers(self) -> list[list[Column]]:
+        """The steps in use, each in the first CTE after everything that it needs."""
+        levels: dict[str, int] = {}
+        layers: dict[int, list[Column]] = defaultdict(list)
+        for step in self._steps([column.sql for column in self.shown]):
+            level = levels[step.name] = 1 + max((levels.get(name, 0) for name in step.needs), default=0)
+            layers[level].append(Column(self._printer.formula(step.formula), step.name, _comment(step.note)))
+        return list(layers.values())
+
+    def _outcomes(self) -> list[Branch]:
+        rules = defaultdict(list, {self._invalid: [n.INVALID_RULE]})
+        for arm in self._plan.arms:
+            rules[self._printer.outcome(arm.value)].append(arm.source.name)
+        return [Branch(self._decided_by(names), outcome) for outcome, names in rules.items()]
+
+    def _decided_by(self, rules: Sequence[str]) -> str:
+        names = [self._dialect.text(rule) for rule in rules]
+        lines = [", ".join(names[start : start + _NAMES_PER_LINE]) for start in range(0, len(names), _NAMES_PER_LINE)]
+        test = f"= {names[0]}" if len(names) == 1 else "IN (" + ",\n      ".join(lines) + ")"
+        return f"{self._dialect.exact('decided_by')} {test}"
+
+    def _check_size(self) -> None:
+        dialect = self._dialect
+        if len(self.layers) > dialect.max_layers:
+            raise RenderError(
+                f"the definitions build on one another {len(self.layers)} levels deep, and SQL for {dialect.title} "
+                f"can have {dialect.max_layers}; write some of them into the definitions that use them"
+            )
+        width = len(self.reads) + sum(map(len, self.layers)) + 1
+        if dialect.max_columns is not None and width > dialect.max_columns:
+            raise RenderError(
+                f"the inputs, definitions and blocks need {width} columns, and {dialect.title} "
+                f"allows {dialect.max_columns} in a query"
+            )
+
+
+class BareCase(_Pieces):
+    """The outcome as one expression, in which every cast and definition is written out at each use."""
+
+    def __init__(self, policy: n.Policy, dialect: Dialect, source: Callable[[str], str]) -> None:
+        super().__init__(policy, dialect)
+        self.if_invalid = self._invalid
+        self.faults = [self._read_input(item, source(item.name)) for item in policy.inputs]
+        self._extents: dict[str, tuple[int, int, int]] = {
+            name: (0, 0, len(sql)) for name, sql in self._printer.inlined.items()
+        }
+        for step in self._steps():
+            self._extents[step.name] = self._check_size([step.formula])
+            self._printer.inlined[step.name] = f"({self._printer.formula(step.formula)})"
+        self._check_size([part for arm in self._plan.arms for part in (arm.condition, arm.value) if part is not None])
+        self.branches = [self._branch(arm, self._printer.outcome(arm.value)) for arm in self._plan.arms]
+
+    def _read_input(self, item: n.Input, column: str) -> str:
+        value = f"({self._dialect.read(column, item.kind, optional=item.optional)})"
+        self._printer.inlined[self._plan.identifiers[item.name]] = value
+        # Even an input that nothing tests is named, so that an absent or wrongly typed column is an error.
+        return self._fault(item, value, self._dialect.is_mistyped(column, item.kind)) or f"FALSE AND {value} IS NULL"
+
+    def _check_size(self, formulas: Sequence[Formula]) -> tuple[int, int, int]:
+        nesting, terms, characters = _combined([self._extent(formula) for formula in formulas])
+        for size, limit, problem in (
+            (nesting, self._dialect.max_nesting, "nest more than {:,} deep"),
+            (terms, MAX_INLINED_TERMS, "chain more than {:,} terms"),
+            (characters, MAX_INLINED_CHARACTERS, "take more than {:,} characters"),
+        ):
+            if size > limit:
+                raise RenderError(
+                    f"with its definitions written out at each use, a bare CASE for {self._dialect.title} would "
+                    f"{problem.format(limit)}; use the form `select` or `view`"
+                )
+        return nesting, terms, characters
+
+    def _extent(self, formula: Formula) -> tuple[int, int, int]:
+        """Once inlined: how deep it nests, how many terms lie on its longest path, and the length of its reads."""
+        parts: Sequence[n.Expression]
+        match formula:
+            case n.Name(name):
+                return self._extents[name]
+            case Quantity(source):
+                parts = [source, source]
+            case Tally(start, lines):
+                parts = [start, *(line.condition for line in lines)]
+            case _:
+                parts = children(formula)
+        nesting, terms, characters = _combined([self._extent(part) for part in parts])
+        return nesting + bool(parts), terms + len(parts), characters + 1
+
+
+def _combined(extents: Sequence[tuple[int, int, int]]) -> tuple[int, int, int]:
+    nestings, terms, characters = zip((0, 0, 0), *extents, strict=True)
+    return max(nestings), max(terms), sum(characters)
+
+
+def _comment(text: str) -> str:
+    """One line in which no driver or template finds a placeholder, or the end of a statement."""
+    line = re.sub(r"([:$])(?=[\w$])", r"\1 ", one_line(text).translate(_HARMLESS))
+    # In Spark a final backslash would pull the next line into the comment.
+    return f"{line}." if line.endswith("\\") else line
