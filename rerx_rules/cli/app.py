@@ -1,6 +1,7 @@
 """The `rerx` command, and the one place where errors become messages and exit statuses."""
 
 import io
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ import typer
 
 from rerx_rules.cli.common import FAILURE_STATUS, describe_error, note
 from rerx_rules.language.errors import RerxError
+
+_CLOSED_PIPE_STATUS = 141  # What a shell reports for any program that a closed pipe ends.
 
 COMMANDS = [
     "extract",
@@ -49,6 +52,16 @@ def _options(
     """
 
 
+def _run(arguments: Sequence[str] | None) -> None:
+    try:
+        app(arguments, prog_name="rerx")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # Typer gives it status 1, which here means findings.
+            raise stop.__context__ from None
+        sys.stdout.flush()
+        raise
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Redirected results are the same bytes as with -o, whatever the platform's defaults.
@@ -56,7 +69,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
-            app(arguments, prog_name="rerx")
+            _run(arguments)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python would report what is still buffered when it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE_STATUS)
     except (RerxError, OSError) as error:
         note(describe_error(error))
         sys.exit(FAILURE_STATUS)

@@ -5,17 +5,17 @@ The `csv` module splits the rows, since pandas pads a short row and takes a long
 
 import csv
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import TypeAlias
+from itertools import chain, islice, repeat
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rerx_rules.language.errors import DataError
 from rerx_rules.tables.options import ReadOptions
-from rerx_rules.tables.sheet import Cells, Sheet
+from rerx_rules.tables.sheet import Array, Cells, Sheet
 
 Record: TypeAlias = tuple[int, list[str]]
 """A row's first line in the file, and its cells."""
@@ -39,8 +39,8 @@ def read_sheet(
     delimiter = options.separator or max(_DELIMITERS, key=lambda candidate: _regularity(start, candidate))
     if not options.separator and not _regularity(start, delimiter):
         delimiter = ","
-    records = _records(chain(start, lines), delimiter, _is_padded(start, delimiter), skipped + 1, note)
-    first = list(islice(records, _SAMPLE_ROWS))
+    splitter = _Splitter(chain(start, lines), delimiter, _is_padded(start, delimiter), skipped + 1)
+    first = list(islice(splitter.records(), _SAMPLE_ROWS))
     sample = [record for record in first if not _is_spacer(record)]
     if not sample:
         raise DataError(f"there is nothing from line {skipped + 1} on" if skipped else "the file is empty")
@@ -52,25 +52,13 @@ def read_sheet(
         if titles:
             note(f"took line {header[0]} as the header; if it is not, pass --header-row")
     layout = _Layout.of(header, sample)
-    rows: Iterator[Record] = chain((row for row in first if row[0] > header[0] or options.no_header), records)
-    if not layout.places.keys() <= set(optional):
-        rows = _without_spacers(rows, note)
-    return Sheet(layout.cells(sample), _chunks(rows, layout), delimiter)
+    rows = [row for row in first if row[0] > header[0] or options.no_header]
+    chunks = _chunks(rows, splitter, layout, note, skip_spacers=not layout.places.keys() <= set(optional))
+    return Sheet(layout.cells(sample), chunks, delimiter)
 
 
 def _is_spacer(record: Record) -> bool:
     return len(record[1]) > 1 and not record[1][0].strip() and not _filled(record[1])
-
-
-def _without_spacers(records: Iterator[Record], note: Callable[[str], None]) -> Iterator[Record]:
-    skipped = 0
-    for record in records:
-        if _is_spacer(record):
-            skipped += 1
-        else:
-            yield record
-    if skipped:
-        note(f"skipped {skipped:,} row{'s' * (skipped > 1)} in which every cell is empty")
 
 
 def _split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
@@ -100,26 +88,60 @@ def _is_padded(lines: list[str], delimiter: str) -> bool:
     return delimiter == " " or (bool(seconds) and all(cell.startswith(" ") for cell in seconds))
 
 
-def _records(
-    lines: Iterable[str], delimiter: str, padded: bool, first_line: int, note: Callable[[str], None]
-) -> Iterator[Record]:
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    line = first_line
-    last: Record = (0, [""])
-    try:
-        for row in reader:
-            # A lone `""` is how a table of one column writes a missing value.
-            if len(row) > 1 or row == [""] or _filled(row):
-                yield (last := (line, row))
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise DataError(
-            f"line {line} has a quote that is not closed where its cell ends, or a cell that is too long ({error})"
-        ) from None
-    if last[1][0].strip(" :").lower() in _TOTALS:
-        note(f"read line {last[0]} as a row like any other; if `{last[1][0]}` marks a sum of the rows, remove it")
+class _Splitter:
+    """Splits lines into cells: row by row, or many at once where that gives the same cells."""
+
+    def __init__(self, lines: Iterator[str], delimiter: str, padded: bool, first_line: int) -> None:
+        self.lines = (line.strip() + "\n" for line in lines) if delimiter == " " else lines
+        self.last: Record = (0, [""])
+        self._delimiter, self._padded, self._line = delimiter, padded, first_line
+
+    def records(self, block: Sequence[str] = ()) -> Iterator[Record]:
+        """The rows that start in `block`, which was taken from `lines`; without one, all the rows."""
+        reader, first_line = self._reader(chain(block, self.lines)), self._line
+        try:
+            for row in reader:
+                line, self._line = self._line, first_line + reader.line_num
+                # A lone `""` is how a table of one column writes a missing value.
+                if len(row) > 1 or row == [""] or _filled(row):
+                    self.last = (line, row)
+                    yield self.last
+                if block and reader.line_num >= len(block):
+                    return
+        except csv.Error as error:
+            raise DataError(
+                f"line {self._line} has a quote that is not closed where its cell ends, "
+                f"or a cell that is too long ({error})"
+            ) from None
+
+    def grid(self, block: list[str], width: int) -> tuple[Array, range] | None:
+        """The cells and lines of a block, if each line is one row of this width, and none is a spacer."""
+        flat = self._cells(block, width) if width > 1 else None
+        if flat is None:
+            return None
+        if not all(map(str.strip, flat[::width])) and not all(map(str.strip, map("".join, _rows_of(flat, width)))):
+            return None
+        lines = range(self._line, self._line + len(block))
+        self._line, self.last = lines.stop, (lines[-1], flat[-width:])
+        return np.fromiter(flat, object, len(flat)).reshape(-1, width), lines
+
+    def _cells(self, block: list[str], width: int) -> list[str] | None:
+        text = self._delimiter.join(map(str.rstrip, block, repeat("\r\n")))
+        if '"' not in text and not self._padded and max(map(len, block)) <= csv.field_size_limit():
+            is_regular = set(map(str.count, block, repeat(self._delimiter))) == {width - 1}
+            return text.split(self._delimiter) if is_regular else None
+        with suppress(csv.Error):
+            rows = list(self._reader(block))
+            if len(rows) == len(block) and set(map(len, rows)) == {width}:
+                return list(chain.from_iterable(rows))
+        return None
+
+    def _reader(self, lines: Iterable[str]) -> Any:
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=self._padded, strict=True)
+
+
+def _rows_of(flat: list[str], width: int) -> Iterator[tuple[str, ...]]:
+    return zip(*[iter(flat)] * width, strict=True)
 
 
 def _filled(row: list[str]) -> int:
@@ -174,7 +196,9 @@ class _Layout:
         for line, record in records:
             lines.append(line)
             flat += record if len(record) == self.width else self._fitted(line, record)
-        grid = np.fromiter(flat, object, len(flat)).reshape(-1, self.width)
+        return self.named(np.fromiter(flat, object, len(flat)).reshape(-1, self.width), lines)
+
+    def named(self, grid: Array, lines: Sequence[int]) -> Cells:
         for place in self.unnamed:
             for row in np.flatnonzero(grid[:, place] != ""):
                 if grid[row, place].strip():
@@ -195,8 +219,29 @@ class _Layout:
         )
 
 
-def _chunks(records: Iterator[Record], layout: _Layout) -> Iterator[Cells]:
+def _chunks(
+    first: list[Record], splitter: _Splitter, layout: _Layout, note: Callable[[str], None], skip_spacers: bool
+) -> Iterator[Cells]:
+    spacers = 0
+
+    def row_by_row(records: Iterable[Record]) -> Iterator[Record]:
+        nonlocal spacers
+        for record in records:
+            if skip_spacers and _is_spacer(record):
+                spacers += 1
+            else:
+                yield record
+
     size = max(1, _CHUNK_CELLS // layout.width)
-    yield layout.cells(islice(records, size))
-    while (cells := layout.cells(islice(records, size))).lines:
-        yield cells
+    # A small file is one chunk, so that an error anywhere in it comes before any result.
+    yield layout.cells(row_by_row(chain(first, islice(splitter.records(), max(0, size - len(first))))))
+    while block := list(islice(splitter.lines, size)):
+        grid = splitter.grid(block, layout.width)
+        cells = layout.cells(row_by_row(splitter.records(block))) if grid is None else layout.named(*grid)
+        if cells.lines:
+            yield cells
+    line, (label, *_) = splitter.last
+    if label.strip(" :").lower() in _TOTALS:
+        note(f"read line {line} as a row like any other; if `{label}` marks a sum of the rows, remove it")
+    if spacers:
+        note(f"skipped {spacers:,} row{'s' * (spacers > 1)} in which every cell is empty")

@@ -27,7 +27,7 @@ class DataSource:
     note: Callable[[str], None] = warnings.warn
 
     def chunks(self, policy: Policy, keep: Sequence[str] = ()) -> Iterator[Rows]:
-        """The policy's inputs as declared, and `keep` as exact text, in constant memory. No rows give one chunk."""
+        """The policy's inputs as declared, and `keep` exactly as stored, in constant memory. No rows give one chunk."""
         with self._open(policy) as reader:
             yield from reader.chunks(policy, keep)
 

@@ -1,78 +1,70 @@
-"""From a path or standard input to a stream of text, in one pass, so that pipes work as files do."""
+"""From a path or standard input to a stream of bytes or text, in one pass, so that pipes work as files do."""
 
-import bz2
-import gzip
 import io
-import lzma
+import shutil
 import sys
-import zlib
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
-from charset_normalizer import from_bytes
+import chardet
+from xopen import xopen
 
 from rerx_rules.language.errors import DataError
 
 STANDARD_INPUT = "-"
 
 _SAMPLE_BYTES = 1 << 20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
-_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
-    b"\xfd7zXZ": lzma.open,
-}
-_OTHER_FORMATS = {
-    b"PAR1\x15": "Parquet",
-    b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "a workbook",
-}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x19")
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @contextmanager
-def open_text(path: str, encoding: str | None) -> Iterator[IO[str]]:
-    with nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as raw:
-        try:
-            sample, stream = _peek(raw)
-            for signature, unpack in _UNPACKERS.items():
-                if sample.startswith(signature):
-                    sample, stream = _peek(unpack(stream))
-            for signature, kind in _OTHER_FORMATS.items():
-                if sample.startswith(signature):
-                    raise DataError(f"this is {kind}, not delimited text; save it as CSV")
-            encoding = encoding or _encoding_of(sample)
-            yield io.TextIOWrapper(stream, encoding, newline="")
-        except UnicodeError:
-            raise DataError(f"not all of it is {encoding} text; name its encoding, as in --encoding cp1252") from None
-        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-            raise DataError(f"the compressed file is damaged or cut short ({error})") from None
+def open_bytes(path: str) -> Iterator[io.BufferedReader]:
+    """A stream whose `peek` gives a whole sample, even from a slow pipe."""
+    with (
+        nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else Path(path).open("rb") as file,
+        # Opened by number, a file has no name, and its content alone says whether it is compressed.
+        nullcontext(file) if path == STANDARD_INPUT else open(file.fileno(), "rb", closefd=False) as nameless,
+    ):
+        yield _peekable(nameless)
 
 
-def _encoding_of(sample: bytes) -> str:
-    if len(sample) == _SAMPLE_BYTES and (end := sample.rfind(b"\n")) > 0:
-        sample = sample[: end + end % 2]  # Whole characters only, in UTF-16 too.
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    encoding = min((match.encoding for match in matches), key=_ENCODINGS.index, default="ascii")
-    return "utf-8" if encoding == "ascii" else encoding.replace("_", "-")
+def is_parquet(stream: io.BufferedReader) -> bool:
+    return stream.peek().startswith(_PARQUET_STARTS)
 
 
-def _peek(stream: IO[bytes]) -> tuple[bytes, IO[bytes]]:
-    """The first bytes of a stream, and a stream that still starts with them."""
-    sample = stream.read(_SAMPLE_BYTES)
-    return sample, io.BufferedReader(_Rewound(sample, stream))
+@contextmanager
+def seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
+    """The stream or, if it is a pipe, a temporary copy of it."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy)
+        yield copy
 
 
-class _Rewound(io.RawIOBase):
-    def __init__(self, start: bytes, rest: IO[bytes]) -> None:
-        self._start = io.BytesIO(start)
-        self._rest = rest
+def text_lines(stream: io.BufferedReader, encoding: str | None) -> Generator[str, None, None]:
+    try:
+        unpacked = _peekable(xopen(stream, "rb", threads=0))
+        sample = unpacked.peek()
+        if sample.startswith(_WORKBOOK_STARTS):
+            raise DataError("this is a workbook or a zip archive, not delimited text; save it as CSV")
+        if sample.startswith(_PARQUET_STARTS):
+            raise DataError("this is Parquet inside a compressed file; unpack it first")
+        encoding = encoding or chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+        yield from io.TextIOWrapper(unpacked, encoding or "utf-8", newline="")
+    except DataError:
+        raise
+    except UnicodeError:
+        raise DataError(f"not all of it is {encoding} text; name its encoding, as in --encoding cp1252") from None
+    except Exception as error:  # Each decompressor has an error class of its own.
+        raise DataError(f"the file is damaged or cut short ({error})") from None
 
-    def readable(self) -> bool:
-        return True
 
-    def readinto(self, buffer: Any) -> int:
-        data = self._start.read(len(buffer)) or self._rest.read(len(buffer))
-        buffer[: len(data)] = data
-        return len(data)
+def _peekable(stream: Any) -> io.BufferedReader:
+    return io.BufferedReader(stream, _SAMPLE_BYTES)

@@ -20,6 +20,7 @@ _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
 }
+_PLAIN_CHARACTERS = b"-+0123456789eE."
 _PLAIN_NUMBERS = {mark: re.compile(rf"[-+0-9eE {mark}]*") for mark in (".", ",", "")}
 
 
@@ -72,9 +73,23 @@ class Column:
         return pd.arrays.BooleanArray(truth, self.spread(self.blank)) if self.blank.any() else truth
 
     def numbers(self) -> Array:
+        if (plain := self._plain_cells()) is not None:
+            return plain
         values, is_word = self.distinct_numbers
         self.refuse_doubtful_numbers()
         return self.spread(np.where(is_word, self.distinct, values) if is_word.any() else values)
+
+    def _plain_cells(self) -> Array | None:
+        """Plain numbers and empty cells need no search for distinct texts, which costs more than converting them."""
+        if self.missing or self.notation.mark != "." or self.notation.basis == "unknown":
+            return None
+        texts = self.cells.tolist()
+        if "".join(texts).encode(errors="replace").translate(None, _PLAIN_CHARACTERS):
+            return None
+        try:
+            return np.array(texts if all(texts) else [text or "nan" for text in texts], float)
+        except ValueError:
+            return None
 
     @cached_property
     def distinct_numbers(self) -> tuple[Array, Array]:

@@ -1,7 +1,9 @@
 """Results as CSV, with values spelled as the language spells them."""
 
+import math
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import chain
 from typing import IO
 
@@ -29,10 +31,23 @@ class CsvWriter:
 
 
 def _cells(column: pd.Series) -> list[str]:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return list(map(_stored_cell, column.array.__arrow_array__().to_pylist()))
     codes, distinct = pd.factorize(column)
     # A missing value has the code -1, which picks the last text.
     cells: list[str] = np.array([*map(_cell, distinct.tolist()), ""], dtype=object)[codes].tolist()
     return cells
+
+
+def _stored_cell(value: object) -> str:
+    """A value of any Parquet type. Integers and decimals keep every digit."""
+    if value is None:
+        return ""
+    if isinstance(value, bool) or (isinstance(value, float) and math.isfinite(value)):
+        return _cell(value)
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    return _cell(value.hex() if isinstance(value, bytes) else str(value))
 
 
 def _cell(value: str | float) -> str:

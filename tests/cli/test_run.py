@@ -109,3 +109,8 @@ def test_a_row_of_empty_cells_is_decided_where_every_column_may_be_missing(rerx,
     result = rerx("run", rules, data)
     assert result.out == "outcome,rule\na,r\n,\na,r\n"
     assert "no rule fired on 1 row" in result.err
+
+
+def test_a_long_run_reports_progress(run, monkeypatch):
+    monkeypatch.setattr("rerx_rules.cli.row_count.monotonic", iter([0, 12]).__next__)
+    assert run("income,debt\n10,1\n10,2\n").err == "decided 2 rows in 12 s\n"

@@ -1,0 +1,179 @@
+"""Parquet files, whose columns keep the types that the file gives them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
+from rerx_rules.language.labels import class_text
+from rerx_rules.tables.notation import parse_number
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.table import Field, Piece, locate
+
+_CHUNK_ROWS = 1 << 16
+_BUFFER_BYTES = 1 << 18
+_ROW_GROUP_ROWS = 1 << 17
+
+
+class ParquetTable:
+    def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
+        for option in fields(options):
+            if option.name != "missing" and getattr(options, option.name):
+                raise DataError(f"--{option.name.replace('_', '-')} is for delimited text, and this is Parquet")
+        with _reading():
+            # Unless it is told otherwise, Arrow holds whole row groups, which may be the whole file.
+            self._file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
+        self._schema = self._file.schema_arrow
+        self._missing = options.missing
+        # pandas stores unnamed row labels under such names.
+        self.names = [name for name in self._schema.names if not name.startswith("__index_level_")]
+
+    def locate(self, wanted: Iterable[str]) -> dict[str, str]:
+        located = locate(wanted, self._schema.names)
+        for name in located.values():
+            if (count := self._schema.names.count(name)) > 1:
+                raise DataError(f"{count} columns are named `{name}`; rename them")
+        return located
+
+    def chunks(self, wanted: Sequence[str]) -> Iterator[Piece]:
+        located = self.locate(wanted)
+        if not self._file.metadata.num_rows:
+            yield self._piece(self._schema.empty_table(), located)
+            return
+        with _reading():
+            for batch in self._file.iter_batches(_CHUNK_ROWS, columns=sorted({*located.values()}), use_threads=False):
+                yield self._piece(pa.Table.from_batches([batch]), located)
+
+    def whole(self, wanted: Sequence[str]) -> Piece:
+        located = self.locate(wanted)
+        with _reading():
+            return self._piece(self._file.read(sorted({*located.values()}), use_threads=False), located)
+
+    def _piece(self, table: pa.Table, located: dict[str, str]) -> Piece:
+        columns: dict[str, Field] = {
+            wanted: _ArrowField(name, table.column(name), self._missing) for wanted, name in located.items()
+        }
+        return Piece(columns, table.num_rows)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise DataError(f"the Parquet file is damaged or cut short ({str(error).strip()})") from None
+
+
+@dataclass(frozen=True)
+class _ArrowField:
+    name: str
+    column: pa.ChunkedArray
+    missing: tuple[str, ...]
+
+    def declared(self, kind: n.Kind) -> Any:
+        if self._kind == "text":
+            texts = self.column if pa.types.is_dictionary(self.column.type) else self._plain.dictionary_encode()
+            coded = texts.to_pandas().array
+            return coded.remove_categories(coded.categories.intersection(self.missing)) if self.missing else coded
+        return self._values()
+
+    def exact(self) -> Any:
+        return pd.arrays.ArrowExtensionArray(self.column)
+
+    def inferred(self, note: Callable[[str], None] | None = None) -> Any:
+        if self._kind is None:
+            raise DataError(
+                f"column `{self.name}` holds {self.column.type}, and rules test numbers, text and booleans; "
+                f"pass --ignore '{self.name}'"
+            )
+        return self._values()
+
+    def quantities(self) -> Any:
+        if self._kind != "number":
+            raise DataError(f"column `{self.name}` holds {self.column.type}, not numbers")
+        return self._values()
+
+    def categories(self) -> Any:
+        return pd.Categorical(self.inferred())
+
+    def labels(self, note: Callable[[str], None] | None = None) -> Any:
+        codes, classes = pd.factorize(self._values())
+        return np.array([*map(class_text, classes.tolist()), None], object)[codes]
+
+    @property
+    def _kind(self) -> n.Kind | None:
+        sort = self.column.type.value_type if pa.types.is_dictionary(self.column.type) else self.column.type
+        if pa.types.is_string(sort) or pa.types.is_large_string(sort) or pa.types.is_string_view(sort):
+            return "text"
+        if pa.types.is_integer(sort) or pa.types.is_floating(sort) or pa.types.is_decimal(sort) or sort == pa.null():
+            return "number"
+        return "boolean" if pa.types.is_boolean(sort) else None
+
+    @property
+    def _plain(self) -> pa.ChunkedArray:
+        sort = self.column.type
+        if pa.types.is_string_view(sort):
+            return self.column.cast(pa.large_string())
+        return self.column.cast(sort.value_type) if pa.types.is_dictionary(sort) else self.column
+
+    def _values(self) -> Any:
+        column = self._plain
+        if self._kind == "number":
+            return self._numbers(column)
+        if self._kind == "boolean":
+            truth = pc.fill_null(column, False).to_numpy()
+            return pd.arrays.BooleanArray(truth, column.is_null().to_numpy()) if column.null_count else truth
+        if self._kind is None:
+            return np.fromiter(column.to_pylist(), object, len(column))
+        texts = column.to_numpy()
+        return np.where(np.isin(texts, self.missing), np.array(None), texts) if self.missing else texts
+
+    def _numbers(self, column: pa.ChunkedArray) -> Any:
+        if pa.types.is_decimal(column.type):
+            column = column.cast(pa.string())  # Arrow's direct cast can miss the nearest double.
+        is_whole = pa.types.is_integer(column.type)
+        values = (column if is_whole else column.cast(pa.float64())).to_numpy()
+        markers = [number for text in self.missing if (number := parse_number(text, ".")) is not None]
+        return np.where(absent, np.nan, values) if markers and (absent := np.isin(values, markers)).any() else values
+
+
+class ParquetWriter:
+    """Writes frames as one file, in row groups large enough to keep its footer small."""
+
+    def __init__(self, file: IO[bytes], columns: Sequence[str]) -> None:
+        self._file = file
+        self._columns = list(columns)
+        self._waiting: list[pa.Table] = []
+        self._writer: pq.ParquetWriter | None = None
+
+    def write(self, frame: pd.DataFrame) -> None:
+        self._waiting.append(pa.table([_to_arrow(frame[name]) for name in self._columns], self._columns))
+        if sum(table.num_rows for table in self._waiting) >= _ROW_GROUP_ROWS:
+            self._flush()
+
+    def close(self) -> None:
+        self._flush()
+        if self._writer is not None:
+            self._writer.close()
+
+    def _flush(self) -> None:
+        if self._waiting:
+            table, self._waiting = pa.concat_tables(self._waiting), []
+            self._writer = self._writer or pq.ParquetWriter(self._file, table.schema)
+            self._writer.write_table(table)
+
+
+def _to_arrow(column: pd.Series) -> Any:
+    if isinstance(column.dtype, pd.ArrowDtype):
+        return pa.array(column.array)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pa.array(column).cast(pa.string())
+    return pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)

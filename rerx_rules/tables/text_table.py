@@ -1,0 +1,70 @@
+"""A sheet of text as a table: its cells take their types from a policy, or else from how they are written."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rerx_rules.language import nodes as n
+from rerx_rules.tables import inference
+from rerx_rules.tables.notation import notations
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.sheet import Cells, Sheet
+from rerx_rules.tables.table import Field, Piece, locate
+from rerx_rules.tables.values import Column
+
+_CONVERTERS = {"number": Column.numbers, "boolean": Column.booleans, "text": Column.texts}
+
+
+class TextTable:
+    def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
+        self.names = list(sheet.sample.columns)
+        self._chunks = sheet.chunks
+        self._missing = options.missing
+        self._notations = notations(sheet, options.decimal)
+
+    def locate(self, wanted: Iterable[str]) -> dict[str, str]:
+        return locate(wanted, self.names, "; if that is wrong, see --delimiter, --header-row and --no-header")
+
+    def chunks(self, wanted: Sequence[str]) -> Iterator[Piece]:
+        located = self.locate(wanted)
+        return (self._piece(cells, located) for cells in self._chunks)
+
+    def whole(self, wanted: Sequence[str]) -> Piece:
+        located = self.locate(wanted)
+        chunks = list(self._chunks)
+        columns = {name: np.concatenate([chunk.columns[name] for chunk in chunks]) for name in located.values()}
+        return self._piece(Cells(columns, [line for chunk in chunks for line in chunk.lines]), located)
+
+    def _piece(self, cells: Cells, located: dict[str, str]) -> Piece:
+        fields: dict[str, Field] = {
+            wanted: _TextField(Column(name, cells.columns[name], cells.lines, self._notations[name], self._missing))
+            for wanted, name in located.items()
+        }
+        return Piece(fields, len(cells.lines))
+
+
+@dataclass(frozen=True)
+class _TextField:
+    column: Column
+
+    def declared(self, kind: n.Kind) -> Any:
+        return _CONVERTERS[kind](self.column)
+
+    def exact(self) -> Any:
+        return self.column.cells
+
+    def inferred(self, note: Callable[[str], None]) -> Any:
+        return inference.inferred(self.column, note)
+
+    def quantities(self) -> Any:
+        return inference.quantities(self.column)
+
+    def categories(self) -> Any:
+        return inference.categories(self.column)
+
+    def labels(self, note: Callable[[str], None] | None = None) -> Any:
+        if note:
+            inference.note_lookalikes(self.column, note)
+        return inference.labels(self.column)
