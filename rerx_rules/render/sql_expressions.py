@@ -17,7 +17,8 @@ class SqlPrinter:
     def formula(self, formula: Formula) -> str:
         match formula:
             case Quantity(source, special):
-                return f"CASE WHEN {self.expression(source)} NOT IN {self._list(special)} THEN {self.expression(source)} END"
+                value = self.expression(source)
+                return f"CASE WHEN {value} NOT IN {self._list(special)} THEN {value} END"
             case Tally(start, lines):
                 return "\n  ".join([self.expression(start), *map(self._score_line, lines)])
             case _:

@@ -20,6 +20,8 @@ def test_each_target(rerx, rules):
     policy = load(rules)
     sql = rerx("render", rules, "--to", "sql", "--dialect", "duckdb", "--table", "s.t", "--keep", "id", "--show", "y")
     assert (sql.status, sql.out) == (0, to_sql(policy, dialect="duckdb", table="s.t", keep=["id"], show=["y"]))
+    view = rerx("render", rules, "--to", "sql", "--dialect", "mysql", "--form", "view", "--view", "risk.v")
+    assert "CREATE OR REPLACE VIEW `risk`.`v` AS" in view.out
     assert 'FROM "applications"' in rerx("render", rules, "--to", "sql").out
     assert rerx("render", rules, "--to", "python", "--show", "y").out == to_python(policy, show=["y"])
     assert rerx("render", rules, "--to", "markdown").out == to_markdown(policy)

@@ -5,19 +5,15 @@ import json
 import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
-from rerx_rules import load, loads
+from rerx_rules import load
 from rerx_rules.language import nodes as n
+from tests.render.cases import DECISIONS, LARGE, LARGE_ROWS, TRAPS, either_way, nested, only_rule, policy_of
 from tests.support.back_ends import BACK_ENDS, assert_agreement, by_reference
 from tests.support.random_policies import awkward_rows, random_policy
 
 every_back_end = pytest.mark.parametrize("decide", [by_reference, *BACK_ENDS.values()], ids=["reference", *BACK_ENDS])
-
-
-def policy_of(body, inputs="input x: optional number input y: optional number"):
-    return loads(f'rerx 1 {inputs} outcomes "yes", "no" {body}')
 
 
 @every_back_end
@@ -51,71 +47,15 @@ def test_values_of_the_wrong_type(seed):
 
 
 @every_back_end
-@pytest.mark.parametrize(
-    ("condition", "x", "y", "truth"),
-    [
-        ("0.1 * x + 0.2 * y <= 0.3", 1, 1, False),
-        ("x <= 93", 93, 0, True),
-        ("x <= 0.1", float(np.float32(0.1)), 0, False),
-        ("x = 0.296764", 0.296764, 0, True),
-        ("not (x > 10)", None, 0, None),
-        ("x != y", float("nan"), 0, None),
-        ("x not in (1, 2)", None, 0, None),
-        ("x / y > 0.4", 1, 0, None),
-        ("x / 0 > 0.4", 1, 0, None),
-        ("x / y > 0.4", 4500, 10000, True),
-        ("fill(x, 1) / fill(y, 2) > 0.4", None, None, True),
-        ("1 / 2 > 0.4", 0, 0, True),
-        ("x - -1 > -(-y)", 1, 1, True),
-        ("x * x - y * y >= 0", 1e200, 1e200, None),
-        ("at most 0 of (x > 1, y > 1)", None, 0, True),
-        ("(x > 1) = (y > 1)", None, None, None),
-        ("(x > 1) is missing", None, 0, True),
-    ],
-)
+@pytest.mark.parametrize(("condition", "x", "y", "truth"), TRAPS)
 def test_known_traps(decide, condition, x, y, truth):
-    policy = policy_of(f'rule holds: if {condition} then "yes" rule fails: if not ({condition}) then "no"')
-    expected = {True: ("yes", "holds"), False: ("no", "fails"), None: (None, None)}[truth]
-    assert decide(policy, [{"x": x, "y": y}]) == [expected]
-
-
-def nested(wrap, innermost, depth):
-    for level in range(depth):
-        innermost = wrap(innermost, level)
-    return innermost
-
-
-def only_rule(condition):
-    return f' rule r: if {condition} then "yes" otherwise "no"'
-
-
-LARGE = {
-    "long sum": "let s = " + " + ".join(f"0.{i % 97 + 1} * {'xy'[i % 2]}" for i in range(5000)) + only_rule("s > 1"),
-    "long or": only_rule(" or ".join(f"x = {i}" for i in range(4200))),
-    "long count": only_rule(f"at least 298 of ({', '.join(f'x < {i}' for i in range(300))})"),
-    "long score": "score s { start 0.1 "
-    + " ".join(f"add 0.3 if x < {i}" for i in range(600))
-    + "}"
-    + only_rule("s > 1"),
-    "many rules": " ".join(f'rule r{i}: if x > {1000 - i} and y > 0 then "yes"' for i in range(1000)),
-    "deep blocks": nested(
-        lambda inner, i: f'rule b{i}: if x > {3 - i} then {{ {inner} otherwise "no" }}',
-        'rule r: if y > 0 then "yes"',
-        95,
-    ),
-    "deep counts": only_rule(nested(lambda inner, i: f"at least 1 of (y > {i}, {inner})", "x > 1", 95)),
-    "deep divisors": only_rule(nested(lambda inner, _: f"y / ({inner})", "x / 3", 45) + " > 1"),
-    "doubling definitions": "let d0 = x "
-    + " ".join(f"let d{i + 1} = d{i} + d{i}" for i in range(60))
-    + only_rule("d60 > y"),
-}
+    assert decide(either_way(condition), [{"x": x, "y": y}]) == [DECISIONS[truth]]
 
 
 @pytest.mark.parametrize("shape", LARGE)
 def test_large_policies(shape):
     policy = policy_of(LARGE[shape])
-    rows = [{"x": x, "y": y} for x in (None, -1.5, 2.0, 3.0, 777.7) for y in (None, 0.0, 7.1)]
-    assert_agreement(policy, rows, [definition.name for definition in policy.definitions[-1:]])
+    assert_agreement(policy, LARGE_ROWS, [definition.name for definition in policy.definitions[-1:]])
 
 
 def test_equalities_of_conditions_render_in_linear_size():

@@ -60,7 +60,10 @@ def _duckdb():
 
 
 def by_duckdb(policy, rows, show=()):
-    columns = {item.name: pa.array([row[item.name] for row in rows], ARROW_TYPES[item.kind]) for item in policy.inputs}
+    columns = {
+        item.name: pa.array([row[item.name] for row in rows]).cast(ARROW_TYPES[item.kind], safe=False)
+        for item in policy.inputs
+    }
     _duckdb().register("cases", pa.table(columns))
     return _duckdb().execute(to_sql(policy, dialect="duckdb", table="cases", show=show)).fetchall()
 

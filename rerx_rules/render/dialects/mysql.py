@@ -42,9 +42,9 @@ class MySQL(Dialect):
 
     def has_type(self, column: str, kind: n.Kind) -> str:
         if kind == "text":
-            return f"CHARSET({column}) <> 'binary' AND COERCIBILITY({column}) < COERCIBILITY(0)"
-        # Beside a number, a date turns into text. Bytes have no character set either, but are less coercible.
-        is_number = f"CHARSET(IFNULL({column}, 0)) = 'binary' AND COERCIBILITY({column}) = COERCIBILITY(0)"
+            return f"CHARSET({column}) <> 'binary'"
+        # A date is as coercible as a number, until IFNULL sets it beside one and it turns into text.
+        is_number = f"COERCIBILITY(IFNULL({column}, 0)) = COERCIBILITY(0)"
         return f"{is_number} AND {column} IN (0, 1)" if kind == "boolean" else is_number
 
     def cast(self, column: str, kind: n.Kind) -> str:

@@ -1,0 +1,126 @@
+"""Five real SQL engines decide as the engine does."""
+
+import math
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rerx_rules import RenderError
+from rerx_rules.render.dialects import DIALECTS
+from tests.render.cases import DECISIONS, LARGE, LARGE_ROWS, TRAPS, either_way, nested, only_rule, policy_of
+from tests.support.back_ends import by_engine
+from tests.support.random_policies import awkward_rows, random_policy
+
+STORED_AS = {
+    "DOUBLE PRECISION": lambda number: number,
+    "FLOAT4": lambda number: float(np.float32(number)),
+    "BIGINT": lambda number: math.floor(number) if abs(number) < 2**62 else None,
+}
+
+
+def expected_decisions(policy, rows, show=()):
+    """Where the engine would raise for an invalid row, SQL gives a NULL outcome."""
+    decisions = by_engine(replace(policy, invalid=policy.outcomes[0] if policy.outcomes else 0.0), rows, show)
+    return [(policy.invalid if rule == "invalid" else outcome, rule, *shown) for outcome, rule, *shown in decisions]
+
+
+def random_case(database, seed, count):
+    rng = random.Random(seed)
+    policy = random_policy(rng, awkward=seed % 2 == 1, depth=3 if seed % 4 == 0 else 2)
+    types = {item.name: rng.choices(list(STORED_AS), [3, 1, 1])[0] for item in policy.inputs if item.kind == "number"}
+    rows = awkward_rows(policy, rng, count)
+    for row in rows:
+        for name, type_ in types.items():
+            row[name] = None if row[name] is None else database.storable(STORED_AS[type_](row[name]))
+    database.load_inputs(policy, rows, types)
+    return policy, rows
+
+
+def check_random_policies(database, seeds, count):
+    inlined = 0
+    for seed in seeds:
+        policy, rows = random_case(database, seed, count)
+        show = [definition.name for definition in policy.definitions] if seed % 3 else []
+        expected = expected_decisions(policy, rows, show)
+        assert database.decide(policy, show) == expected, f"seed {seed}"
+        try:
+            outcomes = database.decide_by_case(policy)
+        except RenderError as refusal:
+            assert "use the form `select`" in str(refusal)
+        else:
+            assert outcomes == [decision[:1] for decision in expected], f"seed {seed}, as a bare CASE"
+            inlined += 1
+    assert inlined >= 0.8 * len(seeds)
+
+
+@pytest.mark.servers
+def test_random_policies(database):
+    check_random_policies(database, range(30 if database.dialect == "spark" else 200), 1000)
+
+
+@pytest.mark.parametrize("database", ["sqlite", "duckdb"], indirect=True)
+def test_a_few_random_policies(database):
+    check_random_policies(database, range(200, 220), 100)
+
+
+@pytest.mark.parametrize(("condition", "x", "y", "truth"), TRAPS)
+def test_known_traps(database, condition, x, y, truth):
+    policy, row = either_way(condition), {"x": x, "y": y}
+    database.load_inputs(policy, [row], {name: "BIGINT" for name in row if isinstance(row[name], int)})
+    assert database.decide(policy) == [DECISIONS[truth]]
+
+
+def test_a_float32_column_is_widened(database):
+    policy = either_way("x <= 0.1 or x in (0.1, 0.2)")
+    database.load_inputs(policy, [{"x": float(np.float32(0.1)), "y": None}], {"x": "FLOAT4"})
+    assert database.decide(policy) == [DECISIONS[False]]
+
+
+@pytest.mark.parametrize("declaration", ["number", "number from 0", "number to 9", "integer special (-9)"])
+def test_nan_is_missing_and_infinity_is_invalid(database, declaration):
+    policy = either_way("x > 1 or y > 1", inputs=f"input x: {declaration} input y: optional {declaration}")
+    values = [database.storable(value) for value in (0.0, 2.0, None, math.nan, math.inf, -math.inf)]
+    rows = [{"x": x, "y": y} for x in values for y in values]
+    database.load_inputs(policy, rows)
+    assert database.decide(policy) == expected_decisions(policy, rows)
+
+
+def test_a_thousand_rules(database):
+    policy = policy_of(LARGE["many rules"])
+    rows = [{"x": x + 0.5, "y": y} for x in range(0, 1001, 7) for y in (None, 1.0)]
+    database.load_inputs(policy, rows)
+    assert database.decide(policy) == expected_decisions(policy, rows)
+
+
+def test_blocks_thirty_deep(database):
+    block = 'rule b{0}: if x > {1} then {{ {2} otherwise "no" }}'.format
+    policy = policy_of(nested(lambda inner, i: block(i, 30 - i, inner), 'rule r: if y > 0 then "yes"', 30))
+    rows = [{"x": x + 0.5, "y": y} for x in range(32) for y in (None, 1.0)]
+    expected = expected_decisions(policy, rows)
+    database.load_inputs(policy, rows)
+    assert len(set(expected)) == 32
+    assert database.decide(policy) == expected
+    assert database.decide_by_case(policy) == [decision[:1] for decision in expected]
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize("shape", ["long count", "long score", "deep counts", "deep divisors"])
+def test_large_expressions(database, shape):
+    policy = policy_of(LARGE[shape])
+    database.load_inputs(policy, LARGE_ROWS)
+    assert database.decide(policy) == expected_decisions(policy, LARGE_ROWS)
+
+
+@pytest.mark.servers
+def test_the_longest_chain_of_definitions_that_renders_also_runs(database):
+    def chain(length):
+        lets = " ".join(f"let d{i + 1} = d{i} + d{i}" for i in range(length - 1))
+        return policy_of(f"let d0 = x {lets} {only_rule(f'd{length - 1} > y')}")
+
+    longest = DIALECTS[database.dialect].max_layers
+    database.load_inputs(chain(1), LARGE_ROWS)
+    assert database.decide(chain(longest)) == expected_decisions(chain(longest), LARGE_ROWS)
+    with pytest.raises(RenderError, match=f"{longest + 1} levels deep"):
+        database.sql(chain(longest + 1))
