@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rerx_rules.analysis.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
+    from rerx_rules.auditing.verify import Verification as Verification
+    from rerx_rules.auditing.verify import verify as verify
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
     from rerx_rules.engine.record import decider as decider
@@ -51,6 +53,7 @@ _EXPORTS = {
     "analysis.merge": ["MergeConflictError", "merge"],
     "analysis.simplify": ["simplify"],
     "auditing.evaluate": ["Evaluation", "evaluate"],
+    "auditing.verify": ["Verification", "verify"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
     "engine.record": ["decider"],

@@ -25,6 +25,7 @@ COMMANDS = [
     "integrate",
     "simplify",
     "render",
+    "verify",
     "merge",
     "git_setup",
 ]
