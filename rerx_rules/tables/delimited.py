@@ -53,8 +53,9 @@ def read_sheet(
             note(f"took line {header[0]} as the header; if it is not, pass --header-row")
     layout = _Layout.of(header, sample)
     rows = [row for row in first if row[0] > header[0] or options.no_header]
-    chunks = _chunks(rows, splitter, layout, note, skip_spacers=not layout.places.keys() <= set(optional))
-    return Sheet(layout.cells(sample), chunks, delimiter)
+    numeric: set[str] = set()
+    chunks = _chunks(rows, splitter, layout, numeric, note, skip_spacers=not layout.places.keys() <= set(optional))
+    return Sheet(layout.cells(sample), chunks, delimiter, numeric)
 
 
 def _is_spacer(record: Record) -> bool:
@@ -121,15 +122,37 @@ class _Splitter:
             return None
         if not all(map(str.strip, flat[::width])) and not all(map(str.strip, map("".join, _rows_of(flat, width)))):
             return None
-        lines = range(self._line, self._line + len(block))
-        self._line, self.last = lines.stop, (lines[-1], flat[-width:])
-        return np.fromiter(flat, object, len(flat)).reshape(-1, width), lines
+        return np.fromiter(flat, object, len(flat)).reshape(-1, width), self._advance(len(block), flat[-width:])
+
+    def parsed(self, block: list[str], width: int, numeric: set[int]) -> tuple[list[Array], range] | None:
+        """The columns and lines of a block, if each line is one row of this width with numbers in these places."""
+        if not self._is_unquoted(block) or not block[-1].strip():
+            return None
+        types = [(str(place), float if place in numeric else object) for place in range(width)]
+        try:
+            table = np.loadtxt(block, types, comments=None, delimiter=self._delimiter, ndmin=1)
+        except ValueError:
+            return None
+        columns = [table[name].copy() for name, _ in types]
+        # NumPy skips blank lines, and takes more spellings for NaN than count as missing.
+        if len(table) != len(block) or any(np.isnan(columns[place]).any() for place in numeric):
+            return None
+        return columns, self._advance(len(block), block[-1].split(self._delimiter))
+
+    def _advance(self, count: int, last: list[str]) -> range:
+        lines = range(self._line, self._line + count)
+        self._line, self.last = lines.stop, (lines[-1], last)
+        return lines
+
+    def _is_unquoted(self, block: list[str]) -> bool:
+        text = "".join(block)
+        return not (self._padded or '"' in text or "\0" in text) and max(map(len, block)) <= csv.field_size_limit()
 
     def _cells(self, block: list[str], width: int) -> list[str] | None:
-        text = self._delimiter.join(map(str.rstrip, block, repeat("\r\n")))
-        if '"' not in text and not self._padded and max(map(len, block)) <= csv.field_size_limit():
-            is_regular = set(map(str.count, block, repeat(self._delimiter))) == {width - 1}
-            return text.split(self._delimiter) if is_regular else None
+        if self._is_unquoted(block):
+            if set(map(str.count, block, repeat(self._delimiter))) != {width - 1}:
+                return None
+            return self._delimiter.join(map(str.rstrip, block, repeat("\r\n"))).split(self._delimiter)
         with suppress(csv.Error):
             rows = list(self._reader(block))
             if len(rows) == len(block) and set(map(len, rows)) == {width}:
@@ -220,7 +243,12 @@ class _Layout:
 
 
 def _chunks(
-    first: list[Record], splitter: _Splitter, layout: _Layout, note: Callable[[str], None], skip_spacers: bool
+    first: list[Record],
+    splitter: _Splitter,
+    layout: _Layout,
+    numeric: set[str],
+    note: Callable[[str], None],
+    skip_spacers: bool,
 ) -> Iterator[Cells]:
     spacers = 0
 
@@ -236,6 +264,11 @@ def _chunks(
     # A small file is one chunk, so that an error anywhere in it comes before any result.
     yield layout.cells(row_by_row(chain(first, islice(splitter.records(), max(0, size - len(first))))))
     while block := list(islice(splitter.lines, size)):
+        if numeric and not layout.unnamed:
+            places = {layout.places[name] for name in numeric}
+            if parsed := splitter.parsed(block, layout.width, places):
+                yield Cells({name: parsed[0][place] for name, place in layout.places.items()}, parsed[1])
+                continue
         grid = splitter.grid(block, layout.width)
         cells = layout.cells(row_by_row(splitter.records(block))) if grid is None else layout.named(*grid)
         if cells.lines:

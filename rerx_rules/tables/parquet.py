@@ -1,6 +1,6 @@
 """Parquet files, whose columns keep the types that the file gives them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from typing import IO, Any
@@ -43,7 +43,7 @@ class ParquetTable:
                 raise DataError(f"{count} columns are named `{name}`; rename them")
         return located
 
-    def chunks(self, wanted: Sequence[str]) -> Iterator[Piece]:
+    def chunks(self, wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Piece]:
         located = self.locate(wanted)
         if not self._file.metadata.num_rows:
             yield self._piece(self._schema.empty_table(), located)

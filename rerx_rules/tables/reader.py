@@ -32,7 +32,8 @@ class Reader:
 
     def chunks(self, policy: n.Policy, keep: Sequence[str]) -> Iterator[Rows]:
         start = 1
-        for piece in self._table.chunks([*_input_names(policy), *keep]):
+        numbers = {item.name for item in policy.inputs if item.kind == "number"} - set(keep)
+        for piece in self._table.chunks([*_input_names(policy), *keep], numbers):
             yield _rows(piece, policy, keep, start)
             start += piece.rows
 

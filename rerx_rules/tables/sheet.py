@@ -19,8 +19,12 @@ class Cells:
 
 @dataclass(frozen=True)
 class Sheet:
-    """`sample` repeats the first rows of `chunks`, which holds at least one chunk, even for no rows."""
+    """`sample` repeats the first rows of `chunks`, which holds at least one chunk, even for no rows.
+
+    A column that is added to `numeric` may come as doubles, in the chunks where each of its cells is a plain number.
+    """
 
     sample: Cells
     chunks: Iterator[Cells]
     delimiter: str
+    numeric: set[str]

@@ -1,6 +1,6 @@
 """What the reader asks of a file format."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from rerx_rules.language import nodes as n
@@ -41,7 +41,8 @@ class Table(Protocol):
     def locate(self, wanted: Iterable[str]) -> dict[str, str]:
         """The column for each wanted name."""
 
-    def chunks(self, wanted: Sequence[str]) -> Iterator[Piece]: ...
+    def chunks(self, wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Piece]:
+        """`numbers` will be asked for only as declared numbers, which can save time."""
 
     def whole(self, wanted: Sequence[str]) -> Piece: ...
 

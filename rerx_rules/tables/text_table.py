@@ -1,6 +1,6 @@
 """A sheet of text as a table: its cells take their types from a policy, or else from how they are written."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,29 +20,34 @@ _CONVERTERS = {"number": Column.numbers, "boolean": Column.booleans, "text": Col
 class TextTable:
     def __init__(self, sheet: Sheet, options: ReadOptions) -> None:
         self.names = list(sheet.sample.columns)
-        self._chunks = sheet.chunks
+        self._sheet = sheet
         self._missing = options.missing
         self._notations = notations(sheet, options.decimal)
 
     def locate(self, wanted: Iterable[str]) -> dict[str, str]:
         return locate(wanted, self.names, "; if that is wrong, see --delimiter, --header-row and --no-header")
 
-    def chunks(self, wanted: Sequence[str]) -> Iterator[Piece]:
+    def chunks(self, wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Piece]:
         located = self.locate(wanted)
-        return (self._piece(cells, located) for cells in self._chunks)
+        as_text = {column for name, column in located.items() if name not in numbers}
+        for name in set(located.values()) - as_text:
+            sample = self._column(self._sheet.sample, name).plain_cells()
+            if sample is not None and not np.isnan(sample).any():
+                self._sheet.numeric.add(name)
+        return (self._piece(cells, located) for cells in self._sheet.chunks)
 
     def whole(self, wanted: Sequence[str]) -> Piece:
         located = self.locate(wanted)
-        chunks = list(self._chunks)
+        chunks = list(self._sheet.chunks)
         columns = {name: np.concatenate([chunk.columns[name] for chunk in chunks]) for name in located.values()}
         return self._piece(Cells(columns, [line for chunk in chunks for line in chunk.lines]), located)
 
     def _piece(self, cells: Cells, located: dict[str, str]) -> Piece:
-        fields: dict[str, Field] = {
-            wanted: _TextField(Column(name, cells.columns[name], cells.lines, self._notations[name], self._missing))
-            for wanted, name in located.items()
-        }
+        fields: dict[str, Field] = {wanted: _TextField(self._column(cells, name)) for wanted, name in located.items()}
         return Piece(fields, len(cells.lines))
+
+    def _column(self, cells: Cells, name: str) -> Column:
+        return Column(name, cells.columns[name], cells.lines, self._notations[name], self._missing)
 
 
 @dataclass(frozen=True)

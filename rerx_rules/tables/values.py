@@ -73,13 +73,15 @@ class Column:
         return pd.arrays.BooleanArray(truth, self.spread(self.blank)) if self.blank.any() else truth
 
     def numbers(self) -> Array:
-        if (plain := self._plain_cells()) is not None:
+        if self.cells.dtype != object:
+            return self.cells
+        if (plain := self.plain_cells()) is not None:
             return plain
         values, is_word = self.distinct_numbers
         self.refuse_doubtful_numbers()
         return self.spread(np.where(is_word, self.distinct, values) if is_word.any() else values)
 
-    def _plain_cells(self) -> Array | None:
+    def plain_cells(self) -> Array | None:
         """Plain numbers and empty cells need no search for distinct texts, which costs more than converting them."""
         if self.missing or self.notation.mark != "." or self.notation.basis == "unknown":
             return None

@@ -1,10 +1,13 @@
 import random
 
+import pandas as pd
 import pytest
 
+import rerx_rules as rx
 from rerx_rules.language.errors import DataError
 from rerx_rules.tables import delimited
 from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.source import DataSource
 
 ODD_LINES = [
     ",,\n",
@@ -37,3 +40,18 @@ def test_splitting_in_blocks_gives_the_rows_notes_and_errors_of_splitting_row_by
     row_by_row = read(lines)
     monkeypatch.setattr(delimited, "_CHUNK_CELLS", 9)
     assert read(lines) == row_by_row
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["0.30000000000000004", " 1 ", "-0", "1_0", "0x10", "-nan", "nan", "inf", "1e999", "1d2", "٣", "5%", "", "#1"],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r", "\n\n"])
+def test_numbers_parsed_in_blocks_are_those_of_the_whole_file(tmp_path, monkeypatch, cell, end):
+    policy = rx.loads('rerx 1 input x: number input s: text outcomes "a" otherwise "a"')
+    (tmp_path / "d.csv").write_bytes(end.join(["x,s", *["1.5,a"] * 9, f"{cell}, #é ", "2,", "3,b"]).encode())
+    data = DataSource(str(tmp_path / "d.csv"))
+    whole = data.read(policy).inputs
+    monkeypatch.setattr(delimited, "_SAMPLE_ROWS", 5)
+    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 6)
+    assert repr(pd.concat(rows.inputs for rows in data.chunks(policy)).to_dict()) == repr(whole.to_dict())
