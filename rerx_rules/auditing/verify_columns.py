@@ -9,7 +9,7 @@ from rerx_rules.auditing.verify_databases import ColumnType, Database
 from rerx_rules.language import nodes as n
 
 _FITTING = {"number": ("number", "float32"), "text": ("text", "padded"), "boolean": ("boolean",)}
-_PYTHON_TYPES = {"number": {int, float, Decimal}, "text": {str}, "boolean": {bool}}
+_PYTHON_TYPES: dict[str, set[type]] = {"number": {int, float, Decimal}, "text": {str}, "boolean": {bool}}
 _WANTED = {"number": "numbers", "text": "text", "boolean": "booleans"}
 
 

@@ -16,7 +16,7 @@ from rerx_rules.language.walk import definition_expressions, descendants, names_
 
 # The neighbours of zero are too small for some engines to read or to divide by.
 _BESIDE_ZERO = 1e-12
-_TINY = 1e-300
+_TINY = 1e-50
 _NUDGED_INPUTS = 3
 
 

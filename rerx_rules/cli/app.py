@@ -32,7 +32,9 @@ COMMANDS = [
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
-    app.command(_name.replace("_", "-"))(getattr(import_module(f"rerx_rules.cli.{_name}"), _name))
+    _module = import_module(f"rerx_rules.cli.{_name}")
+    _settings = getattr(_module, "CONTEXT_SETTINGS", None)
+    app.command(_name.replace("_", "-"), context_settings=_settings)(getattr(_module, _name))
 
 
 def _print_version(asked: bool) -> None:

@@ -18,11 +18,14 @@ from rerx_rules.render.layout import printable
 if TYPE_CHECKING:
     from rerx_rules.auditing.verify import Verification
 
+CONTEXT_SETTINGS = {"allow_extra_args": True}
+
 _URL_VARIABLE = "RERX_DATABASE_URL"
 _URL_START = re.compile(r"[\w+]{2,}:/")
 
 
 def verify(
+    context: typer.Context,
     rules: Rules,
     table: Annotated[str, typer.Option(metavar="T", help="The table, view or schema.table.", show_default=False)],
     url: Annotated[
@@ -34,13 +37,12 @@ def verify(
     timeout: Timeout = 60,
     report_format: Format = ReportFormat.text,
     output: Output = None,
-    strays: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
 ) -> None:
     """Check that a database decides a table's rows, and rows at every threshold, as the engine does. Only reads."""
     from rerx_rules.auditing.verify import verify as verify_table
 
     # The usual messages for a misplaced argument would repeat a URL, password and all.
-    if strays or _URL_START.match(str(rules)) or _URL_START.match(table) or not url:
+    if context.args or _URL_START.match(str(rules)) or _URL_START.match(table) or not url:
         raise RerxError(f"give one rule file, the table after --table, and the URL after --url or in {_URL_VARIABLE}")
     with counting_rows("compared") as advance:
         result = verify_table(load(rules), url, table, key=key, limit=limit, timeout=timeout, progress=advance)

@@ -223,7 +223,7 @@ class _Layout:
 
     def named(self, grid: Array, lines: Sequence[int]) -> Cells:
         for place in self.unnamed:
-            for row in np.flatnonzero(grid[:, place] != ""):
+            for row in np.flatnonzero(grid[:, place] != "").tolist():
                 if grid[row, place].strip():
                     raise DataError(
                         f"line {lines[row]} has `{grid[row, place]}` in column {place + 1}, which the header on line "
