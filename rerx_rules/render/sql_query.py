@@ -2,20 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import constant
 from rerx_rules.language.errors import RenderError
-from rerx_rules.language.walk import children
 from rerx_rules.render.dialects import Dialect
 from rerx_rules.render.layout import arm_note, one_line
-from rerx_rules.render.plan import Formula, Plan, PlannedArm, Quantity, Step, Tally
+from rerx_rules.render.plan import Plan, PlannedArm, Step
 from rerx_rules.render.sql_expressions import SqlPrinter
+from rerx_rules.render.sql_extent import Extent, extent_of, side_by_side
 
 MAX_INLINED_CHARACTERS = 1_000_000
 MAX_INLINED_TERMS = 200
+_MANY_NODES = 1000
 _NAMES_PER_LINE = 6
 _HARMLESS = str.maketrans({"%": " percent", "{": "(", "}": ")", ";": ","})
 
@@ -39,10 +40,19 @@ class Branch:
 class _Pieces:
     def __init__(self, policy: n.Policy, dialect: Dialect) -> None:
         self._plan, self._dialect, self._printer = Plan(policy), dialect, SqlPrinter(dialect)
+        is_large = self._extent({}).characters > _MANY_NODES
+        self.setting = dialect.setting_for_large_policies if is_large else None
         self._invalid = "NULL" if policy.invalid is None else self._printer.outcome(constant(policy.invalid))
 
     def _steps(self, shown: Sequence[str] = ()) -> list[Step]:
         return self._plan.steps_for([*(name for arm in self._plan.arms for name in arm.needs), *shown])
+
+    def _extent(self, inputs: Mapping[str, Extent], shown: Sequence[str] = ()) -> Extent:
+        names = dict(inputs)
+        for step in self._steps(shown):
+            names[step.name] = extent_of(step.formula, names)
+        parts = [part for arm in self._plan.arms for part in (arm.condition, arm.value) if part is not None]
+        return side_by_side(extent_of(part, names) for part in [*parts, *map(n.Name, shown)])
 
     def _fault(self, item: n.Input, value: str, is_mistyped: str | None) -> str:
         """True where the input is invalid; empty if it never is."""
@@ -120,6 +130,12 @@ class Query(_Pieces):
                 f"the definitions build on one another {len(self.layers)} levels deep, and SQL for {dialect.title} "
                 f"can have {dialect.max_layers}; write some of them into the definitions that use them"
             )
+        terms = self._extent({}, [column.sql for column in self.shown]).terms
+        if dialect.max_terms is not None and terms > dialect.max_terms:
+            raise RenderError(
+                f"a sum, score or count chains {terms} terms, with those of the definitions that it uses, and SQL for "
+                f"{dialect.title} can have {dialect.max_terms}; add it up in smaller scores, and sum those"
+            )
         width = len(self.reads) + sum(map(len, self.layers)) + 1
         if dialect.max_columns is not None and width > dialect.max_columns:
             raise RenderError(
@@ -135,13 +151,9 @@ class BareCase(_Pieces):
         super().__init__(policy, dialect)
         self.if_invalid = self._invalid
         self.faults = [self._read_input(item, source(item.name)) for item in policy.inputs]
-        self._extents: dict[str, tuple[int, int, int]] = {
-            name: (0, 0, len(sql)) for name, sql in self._printer.inlined.items()
-        }
+        self._check_size()
         for step in self._steps():
-            self._extents[step.name] = self._check_size([step.formula])
             self._printer.inlined[step.name] = f"({self._printer.formula(step.formula)})"
-        self._check_size([part for arm in self._plan.arms for part in (arm.condition, arm.value) if part is not None])
         self.branches = [self._branch(arm, self._printer.outcome(arm.value)) for arm in self._plan.arms]
 
     def _read_input(self, item: n.Input, column: str) -> str:
@@ -150,39 +162,18 @@ class BareCase(_Pieces):
         # Even an input that nothing tests is named, so that an absent or wrongly typed column is an error.
         return self._fault(item, value, self._dialect.is_mistyped(column, item.kind)) or f"FALSE AND {value} IS NULL"
 
-    def _check_size(self, formulas: Sequence[Formula]) -> tuple[int, int, int]:
-        nesting, terms, characters = _combined([self._extent(formula) for formula in formulas])
+    def _check_size(self) -> None:
+        extent = self._extent({name: Extent(characters=len(sql)) for name, sql in self._printer.inlined.items()})
         for size, limit, problem in (
-            (nesting, self._dialect.max_nesting, "nest more than {:,} deep"),
-            (terms, MAX_INLINED_TERMS, "chain more than {:,} terms"),
-            (characters, MAX_INLINED_CHARACTERS, "take more than {:,} characters"),
+            (extent.nesting, self._dialect.max_nesting, "nest more than {:,} deep"),
+            (extent.terms, MAX_INLINED_TERMS, "chain more than {:,} terms"),
+            (extent.characters, MAX_INLINED_CHARACTERS, "take more than {:,} characters"),
         ):
             if size > limit:
                 raise RenderError(
                     f"with its definitions written out at each use, a bare CASE for {self._dialect.title} would "
                     f"{problem.format(limit)}; use the form `select` or `view`"
                 )
-        return nesting, terms, characters
-
-    def _extent(self, formula: Formula) -> tuple[int, int, int]:
-        """Once inlined: how deep it nests, how many terms lie on its longest path, and the length of its reads."""
-        parts: Sequence[n.Expression]
-        match formula:
-            case n.Name(name):
-                return self._extents[name]
-            case Quantity(source):
-                parts = [source, source]
-            case Tally(start, lines):
-                parts = [start, *(line.condition for line in lines)]
-            case _:
-                parts = children(formula)
-        nesting, terms, characters = _combined([self._extent(part) for part in parts])
-        return nesting + bool(parts), terms + len(parts), characters + 1
-
-
-def _combined(extents: Sequence[tuple[int, int, int]]) -> tuple[int, int, int]:
-    nestings, terms, characters = zip((0, 0, 0), *extents, strict=True)
-    return max(nestings), max(terms), sum(characters)
 
 
 def _comment(text: str) -> str:

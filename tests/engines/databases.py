@@ -106,10 +106,6 @@ class Server(Database):
 class Postgres(Server):
     dialect = "postgres"
 
-    def __init__(self, url):
-        super().__init__(url)
-        self.run("SET jit = off")
-
     def load(self, columns, rows):
         self.create(columns)
         with self.connection.cursor().copy("COPY cases FROM STDIN") as copy:
@@ -136,6 +132,7 @@ class Spark(Database):
         self.session, self.folders, self.error = session, folders, AnalysisException
 
     def close(self):
+        self.run("RESET spark.sql.codegen.wholeStage")
         self.run("DROP TABLE IF EXISTS cases")
 
     def run(self, sql):

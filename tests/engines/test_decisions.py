@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -91,6 +92,8 @@ def test_a_thousand_rules(database):
     policy = policy_of(LARGE["many rules"])
     rows = [{"x": x + 0.5, "y": y} for x in range(0, 1001, 7) for y in (None, 1.0)]
     database.load_inputs(policy, rows)
+    for setting in re.findall("^-- This policy is large. First run (.*)", database.sql(policy), re.MULTILINE):
+        database.run(setting)
     assert database.decide(policy) == expected_decisions(policy, rows)
 
 
@@ -110,7 +113,11 @@ def test_blocks_thirty_deep(database):
 def test_large_expressions(database, shape):
     policy = policy_of(LARGE[shape])
     database.load_inputs(policy, LARGE_ROWS)
-    assert database.decide(policy) == expected_decisions(policy, LARGE_ROWS)
+    if (database.dialect, shape) == ("spark", "long score"):
+        with pytest.raises(RenderError, match="can have 320; add it up in smaller scores"):
+            database.sql(policy)
+    else:
+        assert database.decide(policy) == expected_decisions(policy, LARGE_ROWS)
 
 
 @pytest.mark.servers

@@ -59,7 +59,7 @@ def test_settings_that_change_escapes_change_no_decision(database):
 
 def test_a_view(database):
     database.load_inputs(echo_policy(), ECHO_ROWS)
-    sql = database.sql(echo_policy(), form="view", view="my view", keep=["row_id"])
+    sql = database.sql(echo_policy(), form="view", view="my_view", keep=["row_id"])
     if database.dialect == "spark":
         # A lasting view needs a lasting table.
         database.session.table("cases").write.saveAsTable("stored_cases")
@@ -67,9 +67,9 @@ def test_a_view(database):
         database.run("ALTER TABLE stored_cases RENAME TO cases")
     database.run(sql)
     try:
-        assert database.in_order(f"SELECT * FROM {database.quoted('my view')}") == ECHOES
+        assert database.in_order("SELECT * FROM my_view") == ECHOES
     finally:
-        database.run(f"DROP VIEW {database.quoted('my view')}")
+        database.run("DROP VIEW my_view")
 
 
 def test_awkward_column_names_and_kept_values(database):

@@ -24,7 +24,11 @@ class Dialect(ABC):
     """Ends a CTE, to stop an engine from copying each column's expression into every use of it."""
     max_layers = 250
     max_columns: int | None = None
+    max_terms: int | None = None
     max_nesting = 40
+    """Of a bare CASE."""
+    setting_for_large_policies: str | None = None
+    """Stops the engine from compiling the query to machine code, which a long CASE makes very costly."""
 
     def identifier(self, name: str) -> str:
         self._check_storable(name, "name")

@@ -10,6 +10,7 @@ class Postgres(Dialect):
     typing_note = "Unlike CAST, COALESCE refuses a column of another type."
     fence = "OFFSET 0"
     max_columns = 1664
+    setting_for_large_policies = "SET jit = off"
 
     def name_problem(self, name: str) -> str | None:
         return "it is longer than 63 bytes" if len(name.encode()) > 63 else super().name_problem(name)

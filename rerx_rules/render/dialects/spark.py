@@ -12,7 +12,10 @@ class Spark(Dialect):
     quote = "`"
     round = "RINT"
     infinity = "DOUBLE('Infinity')"
-    max_layers = 80
+    # Its analyser gives up after 100 passes, and its optimiser joins the parts of a long sum into one deep tree.
+    max_layers = 30
+    max_terms = 320
+    setting_for_large_policies = "SET spark.sql.codegen.wholeStage = false"
 
     def name_problem(self, name: str) -> str | None:
         return "it would substitute a variable for `${`" if "${" in name else super().name_problem(name)
