@@ -8,7 +8,7 @@ from rerx_rules import RenderError, loads, policy_hash
 from rerx_rules.language import nodes as n
 from rerx_rules.render.dialects import DIALECTS
 from rerx_rules.render.sql import to_sql
-from tests.render.cases import LARGE, policy_of
+from tests.render.cases import LARGE, only_rule, policy_of
 
 POLICY = loads("""rerx 1
 input x: optional number
@@ -20,6 +20,7 @@ rule named: if s = "a" or s in ("b", "c") then "yes"
 rule flagged: if b then "yes"
 otherwise "no"
 """)
+DOUBLING = "let d0 = x " + " ".join(f"let d{i + 1} = d{i} + d{i}" for i in range(20)) + only_rule("d20 > y")
 
 
 def test_a_reader_finds_the_hash_and_each_rule():
@@ -69,7 +70,7 @@ def test_refusals(changes, options, message):
     [
         (LARGE["deep divisors"], "nest more than 40 deep"),
         (LARGE["long score"], "chain more than 200 terms"),
-        (LARGE["doubling definitions"], "take more than 1,000,000 characters"),
+        (DOUBLING, "take more than 1,000,000 characters"),
     ],
     ids=["deep", "long", "doubling"],
 )
