@@ -13,7 +13,9 @@ from rerx_rules.tables.source import DataSource
 
 __all__ = ["DataSource", "with_data_options"]
 
-_Data = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, other delimited or Parquet file; - for standard input.")]
+_Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="A CSV, other delimited or Parquet file; - for standard input.")
+]
 _OptionalData = Annotated[str | None, typer.Option("--data", metavar="DATA", help="Rows to try it on.")]
 
 
