@@ -14,6 +14,7 @@ from rerx_rules.auditing.verify_databases import ColumnType, Row, open_database
 from rerx_rules.auditing.verify_probes import generate_probes
 from rerx_rules.auditing.verify_queries import Queries
 from rerx_rules.engine.decide import decide_table
+from rerx_rules.engine.validity import InvalidRows
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.formatter import policy_hash
@@ -41,6 +42,7 @@ class Verification:
     policy_hash: str
     table_rows: int
     invalid_rows: int
+    invalid_inputs: dict[str, int]
     generated_rows: int
     unplaced_conditions: int
     disagreements: tuple[Disagreement, ...]
@@ -94,7 +96,8 @@ def verify(
         dialect=database.dialect,
         policy_hash=policy_hash(policy),
         table_rows=stored.rows,
-        invalid_rows=stored.invalid_rows,
+        invalid_rows=stored.invalid_rows.count,
+        invalid_inputs=dict(stored.invalid_rows.by_input),
         generated_rows=generated.rows,
         unplaced_conditions=probes.unplaced,
         disagreements=(*stored.disagreements, *generated.disagreements),
@@ -112,7 +115,7 @@ def _type_of(name: str, types: dict[str, ColumnType], dialect: Dialect) -> Colum
 class _Comparison:
     def __init__(self, policy: n.Policy, generated: bool) -> None:
         self._policy, self._generated = policy, generated
-        self.rows = self.invalid_rows = 0
+        self.rows, self.invalid_rows = 0, InvalidRows()
         self.disagreements: list[Disagreement] = []
 
     def add(self, columns: Sequence[Sequence[Any]], decided: Sequence[Row], names: Sequence[Any]) -> None:
@@ -127,7 +130,7 @@ class _Comparison:
                 found = Disagreement(self._generated, names[place], record, ours[0], ours[1], row[-2], row[-1])
                 self.disagreements.append(found)
         self.rows += len(decided)
-        self.invalid_rows += decisions.invalid_rows.count
+        self.invalid_rows += decisions.invalid_rows
 
 
 def _for_json(value: Any) -> Any:

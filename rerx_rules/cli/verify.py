@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import FINDINGS_STATUS, Format, Output, ReportFormat, Rules, Timeout, emit, emit_json, note
+from rerx_rules.cli.common import FINDINGS_STATUS, Format, Output, ReportFormat, Rules, emit, emit_json, note
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
@@ -34,7 +34,7 @@ def verify(
     ] = None,
     key: Annotated[str | None, typer.Option(metavar="COL", help="Name rows by this column.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", min=0, help="Read at most this many rows.")] = None,
-    timeout: Timeout = 60,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The time for placing generated rows.")] = 60,
     report_format: Format = ReportFormat.text,
     output: Output = None,
 ) -> None:
@@ -80,7 +80,8 @@ def _warnings(result: Verification) -> Iterator[str]:
         mistyped = any(unsafe.code == "wrong-type" for unsafe in result.unsafe_columns)
         yield "no row of the table was compared" + "; correct the columns of the wrong type first" * mistyped
     if result.invalid_rows:
-        yield f"{_counted(result.invalid_rows, 'row')} of the table broke the input declarations"
+        inputs = ", ".join(f"`{name}` ({count:,})" for name, count in result.invalid_inputs.items())
+        yield f"{_counted(result.invalid_rows, 'row')} of the table broke the input declarations: {inputs}"
     if result.unplaced_conditions:
         conditions = _counted(result.unplaced_conditions, "condition")
         yield f"the rows generated for {conditions} may not reach their rules; a longer --timeout may place them"

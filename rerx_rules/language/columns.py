@@ -9,6 +9,9 @@ from rerx_rules.language.errors import RerxError, did_you_mean
 
 def result_columns(policy: n.Policy, keep: Sequence[str] = (), show: Sequence[str] = ()) -> list[str]:
     """The kept columns, `outcome`, `rule`, then the scores and definitions shown."""
+    for names in (keep, show):
+        if isinstance(names, str):
+            raise RerxError(f"`keep` and `show` take lists of names, as in [{names!r}]")
     defined = [definition.name for definition in policy.definitions]
     for name in show:
         if name not in defined:
