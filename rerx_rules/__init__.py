@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
     from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
+    from rerx_rules.extraction.scorecard import ScorecardClassifier as ScorecardClassifier
     from rerx_rules.language.errors import DataError as DataError
     from rerx_rules.language.errors import InvalidRowError as InvalidRowError
     from rerx_rules.language.errors import InvalidRowsWarning as InvalidRowsWarning
@@ -60,6 +61,7 @@ _EXPORTS = {
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
     "extraction.rerx": ["ReRXClassifier"],
+    "extraction.scorecard": ["ScorecardClassifier"],
     "language.errors": [
         "DataError",
         "InvalidRowError",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -25,10 +26,21 @@ class Attribute:
     type: n.InputType
     values: Floats
     levels: tuple[n.Value, ...] | None = None
+    special: Mapping[float, Mask] = field(default_factory=dict)
+    """The rows that hold each special code. They are NaN in `values`, but not missing."""
+    direction: int = 0
+    """1 if raising it must never worsen the outcome, and -1 if that must never improve it."""
+
+    @cached_property
+    def missing(self) -> Mask:
+        missing: Mask = np.isnan(self.values)
+        for rows in self.special.values():
+            missing &= ~rows
+        return missing
 
     @cached_property
     def optional(self) -> bool:
-        return bool(np.isnan(self.values).any())
+        return bool(self.missing.any())
 
     @cached_property
     def two_valued(self) -> bool:
@@ -59,6 +71,8 @@ class Dataset:
     labels: Rows
     weights: Floats
     classes: tuple[str, ...]
+    costs: Floats
+    """What a wrong decision costs on a row of each class."""
     adverse: str | None = None
 
     @property

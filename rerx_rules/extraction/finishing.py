@@ -30,5 +30,5 @@ def finish(draft: n.Policy, data: Dataset, rows: Rows, heading: Sequence[str]) -
 
 
 def _inputs_used(policy: n.Policy, data: Dataset) -> tuple[n.Input, ...]:
-    used = names_behind(policy, names_in(*rule_expressions(policy)))
+    used = names_behind(policy, [*names_in(*rule_expressions(policy)), *([policy.odds.score] if policy.odds else [])])
     return tuple(attribute.declaration() for attribute in data.attributes if attribute.name in used)

@@ -73,7 +73,9 @@ def read_dataset(frame: pd.DataFrame, labels: np.ndarray, *, adverse: object, ca
     order = sorted(range(len(texts)), key=lambda index: (texts[index] == adverse_text, -counts[index]))
     classes = tuple(texts[index] for index in order)
     usable = tuple(filter(None, attributes))
-    return Dataset(frame, usable, np.argsort(order)[positions], np.ones(len(frame)), classes, adverse_text)
+    return Dataset(
+        frame, usable, np.argsort(order)[positions], np.ones(len(frame)), classes, np.ones(len(classes)), adverse_text
+    )
 
 
 def _adverse_class(adverse: object, classes: list[str]) -> str | None:

@@ -8,10 +8,11 @@ from rerx_rules.extraction.base import PolicyClassifier
 from rerx_rules.extraction.ensemble import EnsembleReRXClassifier
 from rerx_rules.extraction.intake import as_frame, known_columns
 from rerx_rules.extraction.rerx import ReRXClassifier
+from rerx_rules.extraction.scorecard import ScorecardClassifier
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 
 METHODS: dict[str, type[PolicyClassifier]] = {
-    estimator.method: estimator for estimator in (ReRXClassifier, EnsembleReRXClassifier)
+    estimator.method: estimator for estimator in (ReRXClassifier, EnsembleReRXClassifier, ScorecardClassifier)
 }
 _MOST_NUMERIC_CLASSES = 20
 

@@ -1,0 +1,101 @@
+"""A points scorecard as a scikit-learn classifier."""
+
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier
+from rerx_rules.extraction.dataset import Dataset
+from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.scoring.card import Scale, as_score
+from rerx_rules.extraction.scoring.learning import learn_lines, searched_table
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.rewrite import unused_name
+
+
+class ScorecardClassifier(PolicyClassifier):
+    """Whole points for a few conditions, and a cut-off, for two classes. After `fit`, `policy_` is the whole model.
+
+    Parameters
+    ----------
+    base_score, base_odds, points_to_double : the odds of the better class are `base_odds` to 1 at `base_score`, and
+        double with every `points_to_double` more.
+
+    The others are those of `ReRXClassifier`. The cut-off is one of the `max_conditions`.
+    """
+
+    method = "scorecard"
+
+    def __init__(
+        self,
+        *,
+        max_conditions: int = DEFAULT_MAX_CONDITIONS,
+        base_score: float = 600,
+        base_odds: float = 50,
+        points_to_double: float = 20,
+        adverse: object = None,
+        costs: Mapping[Any, float] | None = None,
+        approval_rate: float | None = None,
+        never_hurts: Sequence[str] | None = None,
+        never_helps: Sequence[str] | None = None,
+        special: Mapping[str, Sequence[float]] | None = None,
+        categorical: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.max_conditions = max_conditions
+        self.base_score = base_score
+        self.base_odds = base_odds
+        self.points_to_double = points_to_double
+        self.adverse = adverse
+        self.costs = costs
+        self.approval_rate = approval_rate
+        self.never_hurts = never_hurts
+        self.never_helps = never_helps
+        self.special = special
+        self.categorical = categorical
+        self.ignore = ignore
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        for name, least in (("base_score", -math.inf), ("base_odds", 0), ("points_to_double", 0)):
+            if not isinstance(value := getattr(self, name), Real) or not least < float(value) < math.inf:
+                raise RerxError(f"{name} must be a finite number{' above zero' * (least == 0)}, not {value!r}")
+
+    def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
+        if len(data.classes) != 2:
+            raise DataError(
+                f"Only binary classification is supported by a scorecard, and the target has {len(data.classes)} "
+                "classes; use the method `auto`"
+            )
+        progress.say(f"Choosing score lines from {len(data.labels):,} rows")
+        table, rows = searched_table(data, rng)
+        fit = learn_lines(
+            table, (data.labels[rows] == 0).astype(float), max(self.max_conditions - 1, 0), int(rng.integers(2**31))
+        )
+        scale = Scale(float(self.base_score), float(self.base_odds), float(self.points_to_double))
+        score = as_score(unused_name("points", set(data.frame.columns)), table, fit, data, scale)
+        # A wrong yes and a wrong no cost the same, on average, where the odds equal the ratio of their costs.
+        cut_off = float(math.ceil(scale.points_at(math.log(data.costs[1] / data.costs[0]))))
+        good, bad = (n.Verdict(n.Text(label)) for label in data.classes)
+        passes = n.Rule("passes_cut_off", n.Compare(n.Name(score.name), ">=", n.Number(cut_off)), good)
+        return n.Policy(
+            inputs=(),
+            outcomes=data.classes,
+            definitions=(score,),
+            odds=n.Odds(data.classes[0], data.classes[1], scale.odds, score.name, scale.score, scale.doubling),
+            rules=(passes,) if score.lines else (),
+            otherwise=bad if score.lines or score.start < cut_off else good,
+        )

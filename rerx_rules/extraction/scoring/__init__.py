@@ -1,0 +1,1 @@
+"""A points scorecard: a pruned one-unit network whose inputs are conditions."""

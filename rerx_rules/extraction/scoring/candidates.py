@@ -1,0 +1,136 @@
+"""The lines worth a closer look, given what the score so far leaves unexplained."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.scoring.bins import BinnedColumn, BinnedTable, Line, Test
+
+_MOST_COLUMNS = 30
+_GRID = 6
+_MOST_PAIRS = 12
+_MOST_PARENTS = 64
+# Keeps a small bin's rate near the whole's.
+_SMOOTHING = 2.0
+
+
+def single_lines(table: BinnedTable, chosen: Sequence[Line], gradient: Floats, hessian: Floats) -> list[Line]:
+    """For the most promising columns, a coarse grid of tests, the best new split, and shifts of the chosen tests."""
+    used = {test for line in chosen for test in line}
+    offers = [
+        _offer(column, sorted(test for test in used if test.column == column.place), *sums.T)
+        for column, sums in zip(table.columns, table.histograms(np.column_stack([gradient, hessian])), strict=True)
+    ]
+    offers.sort(key=lambda offer: -offer[0])
+    lines: list[Line] = [(test,) for _, tests in offers[:_MOST_COLUMNS] for test in tests]
+    for line in chosen:
+        for place, test in enumerate(line):
+            lines += [
+                _line(*line[:place], other, *line[place + 1 :]) for other in _shifts(table.columns[test.column], test)
+            ]
+    return lines
+
+
+def _line(*tests: Test) -> Line:
+    return tuple(sorted(tests))
+
+
+def _offer(column: BinnedColumn, used: list[Test], gradient: Floats, hessian: Floats) -> tuple[float, list[Test]]:
+    """About how much the column could gain, and the tests to try."""
+    count = column.ordinary
+    order = (
+        np.arange(count)
+        if column.is_ordered
+        else np.argsort((gradient / (hessian + _SMOOTHING))[:count], kind="stable")
+    )
+    ends = sorted({0, count, *(test.bins[0] + 1 for test in used if test.kind != "among")})
+    gains = np.zeros(count)
+    for start, end in zip(ends, ends[1:], strict=False):
+        below, mass = gradient[order[start:end]].cumsum(), hessian[order[start:end]].cumsum()
+        gains[start:end] = below**2 / (mass + _SMOOTHING) + (below[-1] - below) ** 2 / (mass[-1] - mass + _SMOOTHING)
+    places = {
+        start + int(gains[start : end - 1].argmax())
+        for start, end in zip(ends, ends[1:], strict=False)
+        if end > start + 1
+    }
+    places |= set(np.linspace(0, count - 2, _GRID + 2).round().astype(int).tolist() if count > 1 else ())
+    if column.is_ordered:
+        tests = [Test(column.place, "above", (place,)) for place in sorted(places)]
+    else:
+        groups = [order[: place + 1] for place in sorted(places)]
+        tests = [Test(column.place, "among", tuple(sorted(group.tolist()))) for group in groups]
+    # Where values are missing, a test and its opposite differ in which side those values join.
+    tests += filter(None, map(column.opposite, tests[:] if column.has_gaps else ()))
+    gap_gain = (gradient[count:] ** 2 / (hessian[count:] + _SMOOTHING)).max()
+    return float(max(gains.max(), gap_gain)), tests + column.gap_tests()
+
+
+def _shifts(column: BinnedColumn, test: Test) -> Iterator[Test]:
+    if test.kind != "among":
+        places = (test.bins[0] + step for step in (-3, -1, 1, 3))
+        yield from (test._replace(bins=(place,)) for place in places if 0 <= place < column.ordinary - 1)
+    elif not column.is_ordered and test.bins[-1] < column.ordinary and len(test.bins) < column.ordinary:
+        # One category more or fewer, among the commonest.
+        for category in np.argsort(-column.masses[: column.ordinary], kind="stable")[: 2 * _GRID].tolist():
+            if 0 < len(bins := set(test.bins) ^ {category}) < column.ordinary:
+                yield test._replace(bins=tuple(sorted(bins)))
+
+
+def paired_lines(
+    table: BinnedTable, chosen: Sequence[Line], gradient: Floats, hessian: Floats, price: float
+) -> list[Line]:
+    """Lines of two conditions, for the pairs of tests whose four cells no sum of two effects explains."""
+    parents = [test for line in chosen for test in line] + [
+        test for column in table.columns for test in _halves(column)
+    ]
+    parents = list(dict.fromkeys(parents))[:_MOST_PARENTS]
+    inside = table.design([(parent,) for parent in parents]).T
+    found = []
+    pulls, masses = (table.histograms(inside * values.astype(np.float32)[:, None]) for values in (gradient, hessian))
+    for column, pull, mass in zip(table.columns, pulls, masses, strict=True):
+        tests = _partners(column)
+        if not tests:
+            continue
+        masks = np.array([column.mask(test) for test in tests], float)
+        cells = [(_quadrants(masks @ pull, pull.sum(0))), _quadrants(masks @ mass, mass.sum(0)) + _SMOOTHING]
+        contrast = np.tensordot([1, -1, -1, 1], cells[0] / cells[1], 1) ** 2 / (1 / cells[1]).sum(axis=0)
+        contrast[:, [parent.column == column.place for parent in parents]] = 0
+        found += [(contrast[best, at], parents[at], tests[best]) for at, best in enumerate(contrast.argmax(axis=0))]
+    lines: list[Line] = []
+    seen: set[frozenset[int]] = set()
+    for gain, *tests in sorted(found, reverse=True):
+        if gain < price / 2 or len(seen) == _MOST_PAIRS:
+            break
+        if (columns := frozenset(test.column for test in tests)) not in seen:
+            seen.add(columns)
+            sides = [list(filter(None, (test, table.columns[test.column].opposite(test)))) for test in tests]
+            lines += [*((test,) for test in tests), *(_line(*pair) for pair in product(*sides))]
+    return lines
+
+
+def _quadrants(sums: Floats, totals: Floats) -> Floats:
+    """From sums by test (rows) within all rows and each parent (columns): both true, each alone, and neither."""
+    both, test = sums[:, 1:], sums[:, :1]
+    return np.array([both, test - both, totals[1:] - both, totals[0] - totals[1:] - test + both])
+
+
+def _halves(column: BinnedColumn) -> list[Test]:
+    """A first guess for a column with no effect of its own, as in an exclusive or."""
+    masses = column.masses[: column.ordinary]
+    if column.ordinary < 2:
+        return []
+    if column.is_ordered:
+        return [Test(column.place, "above", (int(np.abs(masses.cumsum()[:-1] - masses.sum() / 2).argmin()),))]
+    return [Test(column.place, "among", (int(masses.argmax()),))]
+
+
+def _partners(column: BinnedColumn) -> list[Test]:
+    if column.is_ordered:
+        places = range(0, column.ordinary - 1, 1 + column.ordinary // 20)
+        return [*(Test(column.place, "above", (place,)) for place in places), *column.gap_tests()]
+    return [
+        *(Test(column.place, "among", (b,)) for b in range(column.ordinary if column.ordinary > 1 else 0)),
+        *column.gap_tests(),
+    ]

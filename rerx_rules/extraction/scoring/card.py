@@ -1,0 +1,79 @@
+"""Weighted lines as whole points on the lenders' scale."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from rerx_rules.extraction.dataset import Dataset
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.scoring.bins import BinnedTable, Line
+from rerx_rules.extraction.scoring.search import Fit, fit_signed
+from rerx_rules.language import nodes as n
+from rerx_rules.language.build import all_of
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The odds of the good class are `odds` at `score`, and double every `doubling` points."""
+
+    score: float
+    odds: float
+    doubling: float
+
+    @property
+    def points_per_logit(self) -> float:
+        return self.doubling / math.log(2)
+
+    def points_at(self, log_odds: float) -> float:
+        return self.score + (log_odds - math.log(self.odds)) * self.points_per_logit
+
+
+def score_line(table: BinnedTable, line: Line, points: float) -> n.ScoreLine:
+    condition = all_of(table.columns[test.column].condition(test) for test in line)
+    return n.ScoreLine("add" if points > 0 else "subtract", abs(points), condition)
+
+
+def as_score(name: str, table: BinnedTable, fit: Fit, data: Dataset, scale: Scale) -> n.Score:
+    is_good = (data.labels == 0).astype(float)
+    design = table.design_for(fit.lines, data.rows)
+    weights = fit.weights
+    if table.size < len(is_good):
+        weights, _ = fit_signed(design, is_good, data.weights, [table.sign(line) or 0 for line in fit.lines], weights)
+    points = np.round(weights[1:] * scale.points_per_logit)
+    logits = sum(
+        (row * each for row, each in zip(design[1:], points / scale.points_per_logit, strict=True)),
+        np.zeros(len(is_good)),
+    )
+    start = round(scale.points_at(_matching_intercept(logits, is_good, data.weights, weights[0])))
+    lines = []
+    for line, worth in zip(fit.lines, points.tolist(), strict=True):
+        if (flipped := _plainer(table, line)) is not None:
+            line, start, worth = flipped, start + worth, -worth
+        lines += [(line, worth)] if worth else []
+    lines.sort(key=lambda pair: _place(table, pair[0]))
+    return n.Score(name, float(start), tuple(score_line(table, line, worth) for line, worth in lines))
+
+
+def _matching_intercept(logits: Floats, is_good: Floats, weights: Floats, intercept: float) -> float:
+    """After rounding, the score should still expect as many good rows as there are."""
+    for _ in range(5):
+        chances = expit(logits + intercept)
+        intercept += float(np.clip(weights @ (is_good - chances) / (weights @ (chances * (1 - chances)) + 1e-9), -1, 1))
+    return intercept
+
+
+def _plainer(table: BinnedTable, line: Line) -> Line | None:
+    """The opposite line, where it is true of exactly the other rows and reads better."""
+    test, column = line[0], table.columns[line[0].column]
+    if len(line) > 1 or column.has_gaps or (opposite := column.opposite(test)) is None:
+        return None
+    is_worse = column.slope(test) < 0 or (test.kind == "among" and len(opposite.bins) < len(test.bins))
+    return (opposite,) if is_worse else None
+
+
+def _place(table: BinnedTable, line: Line) -> tuple[object, ...]:
+    """By input, with thresholds in order and missing values last; then the lines of two conditions."""
+    first = line[0]
+    return len(line), first.column, first.bins[0] >= table.columns[first.column].ordinary, first.bins, line

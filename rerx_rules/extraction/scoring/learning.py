@@ -1,0 +1,66 @@
+"""From labelled rows to weighted lines: how much to trust the labels, and what a line must be worth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rerx_rules.extraction.dataset import Dataset, Rows
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.scoring.bins import BinnedTable, Line
+from rerx_rules.extraction.scoring.search import Fit, Search
+from rerx_rules.extraction.scoring.teacher import taught_chances
+
+# More rows than this hardly change which lines are chosen. All rows set the points.
+_MOST_SEARCHED_ROWS = 60_000
+# With this many rows of the rarer class, the labels and the teacher count alike; with five times more, only the labels.
+_EVEN_TRUST = 600
+_LINE_PRICE = 5.0
+_LEAST_PRICE = 0.1
+# What the teacher must save on left-out rows before a score with no clearly significant line is believed.
+_CLEAR_SAVING = 10.0
+
+
+def searched_table(data: Dataset, rng: np.random.Generator) -> tuple[BinnedTable, Rows]:
+    """A large table is thinned class by class, so that a rare class keeps its rows."""
+    kept, weights = np.ones(len(data.labels), bool), data.weights.copy()
+    for label in (0, 1) if len(data.labels) > _MOST_SEARCHED_ROWS else ():
+        members = rng.permutation(np.flatnonzero(data.labels == label))
+        kept[members[_MOST_SEARCHED_ROWS // 2 :]] = False
+        weights[members] *= len(members) / np.count_nonzero(kept[members])
+    rows = np.flatnonzero(kept)
+    # Scaled back, since the thinned rows are no more evidence than their number.
+    return BinnedTable(data.attributes, rows, weights[rows] * data.weights[rows].sum() / weights[rows].sum()), rows
+
+
+def chance_gain(table: BinnedTable) -> float:
+    """About the most deviance that the best of all single conditions saves on pure noise, nine times in ten."""
+    return 2 * math.log(2 * sum(column.ordinary for column in table.columns))
+
+
+def learn_lines(table: BinnedTable, is_good: Floats, budget: int, seed: int) -> Fit:
+    strict = Search(table, is_good, chance_gain(table), 2.5 * chance_gain(table))
+    sure = strict.run(budget)
+    if any(len(line) > 1 for line in sure.lines):
+        # Once one interaction is beyond doubt, others are likely, and need less proof.
+        strict = replace(strict, pair_price=1.4 * strict.price)
+        sure = strict.run(budget, sure.lines)
+    rarer = min(table.weights @ is_good, table.weights @ (1 - is_good))
+    if rarer > 5 * _EVEN_TRUST:
+        search = Search(table, is_good, _LINE_PRICE, strict.pair_price)
+        return search.run(budget, sure.lines) if sure.lines else sure
+    interactions = [line for line in sure.lines if len(line) > 1]
+    chances, saving = taught_chances(table, is_good, _with_their_tests(interactions), seed)
+    if not sure.lines and saving < _CLEAR_SAVING:
+        return sure
+    # The labels' noise enters the deviance by the square of their share, so prices shrink likewise.
+    trust = rarer**2 / (rarer**2 + _EVEN_TRUST**2)
+    pair_price = _LINE_PRICE / 2 + strict.pair_price * trust**2
+    targets = trust * is_good + (1 - trust) * chances
+    search = Search(table, targets, max(_LEAST_PRICE, _LINE_PRICE * trust**2), pair_price)
+    return search.run(budget, interactions)
+
+
+def _with_their_tests(lines: Sequence[Line]) -> list[Line]:
+    return list(dict.fromkeys([*lines, *((test,) for line in lines for test in line)]))

@@ -1,0 +1,54 @@
+"""Training one sigmoid unit, by Newton's method."""
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.special import expit, logit
+
+from rerx_rules.extraction.network import Floats
+
+_RIDGE = 1.5
+_MOST_STEPS = 30
+_CLOSE_ENOUGH = 1e-2
+
+
+def curvature(design: np.ndarray, row_weights: Floats) -> Floats:
+    """`design` has a row for each weight, and a column for each example."""
+    scaled = design * np.sqrt(row_weights).astype(np.float32)
+    return np.asarray(scaled @ scaled.T, np.float64)
+
+
+def cross_entropy(logits: Floats, targets: Floats, weights: Floats) -> float:
+    return float(weights @ (np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - targets * logits))
+
+
+def fit_logistic(
+    design: np.ndarray, targets: Floats, weights: Floats, ridge: Floats, start: Floats
+) -> tuple[Floats, float]:
+    """The coefficients, and their penalised cross-entropy. Targets may be probabilities."""
+    inputs = design.astype(np.float64, copy=False)
+    coefficients, logits = start, start @ inputs
+    loss = cross_entropy(logits, targets, weights) + ridge @ start**2 / 2
+    for _ in range(_MOST_STEPS):
+        chances = expit(logits)
+        gradient = inputs @ (weights * (targets - chances)) - ridge * coefficients
+        scaled = inputs * np.sqrt(weights * chances * (1 - chances))
+        step = cho_solve(cho_factor(scaled @ scaled.T + np.diag(ridge + 1e-8), check_finite=False), gradient)
+        promise = step @ gradient
+        for _ in range(_MOST_STEPS):
+            logits = (coefficients + step) @ inputs
+            trial = cross_entropy(logits, targets, weights) + ridge @ (coefficients + step) ** 2 / 2
+            if trial <= loss:
+                break
+            step /= 2
+        coefficients, loss = coefficients + step, trial
+        if promise < _CLOSE_ENOUGH:
+            break
+    return coefficients, float(loss)
+
+
+def base_logit(targets: Floats, weights: Floats) -> float:
+    return float(logit(np.clip(np.average(targets, weights=weights), 1e-6, 1 - 1e-6)))
+
+
+def ridges(lines: int) -> Floats:
+    return np.array([1e-6, *[_RIDGE] * lines])

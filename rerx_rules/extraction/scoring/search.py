@@ -1,0 +1,94 @@
+"""Choosing a scorecard's lines: propose, grow and prune, retrain, and again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from rerx_rules.extraction.dataset import Mask
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.scoring.bins import BinnedTable, Line
+from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines
+from rerx_rules.extraction.scoring.logistic import base_logit, curvature, fit_logistic, ridges
+from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
+
+_MOST_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`weights` are the intercept and then one for each line, in log odds of the good class."""
+
+    lines: tuple[Line, ...]
+    weights: Floats
+    loss: float
+
+
+@dataclass(frozen=True)
+class Search:
+    """A line must lower the deviance by `price`. One of two conditions must by `pair_price`."""
+
+    table: BinnedTable
+    targets: Floats
+    price: float
+    pair_price: float
+
+    def run(self, budget: int, start: Sequence[Line] = ()) -> Fit:
+        base = base_logit(self.targets, self.table.weights)
+        fit = self.trained(start, np.array([base, *[0.0] * len(start)]))
+        best = fit if sum(map(len, fit.lines)) <= budget else None
+        for round_number in range(_MOST_ROUNDS):
+            fit = self._improved(fit, budget, seek_pairs=round_number < 4)
+            gain = np.inf if best is None else self._objective(best) - self._objective(fit)
+            best = fit if gain > 0 else best
+            if gain < self.price and (round_number or not fit.lines):
+                break
+        return best or fit
+
+    def trained(self, lines: Sequence[Line], start: Floats) -> Fit:
+        signs = [self.table.sign(line) or 0 for line in lines]
+        weights, loss = fit_signed(self.table.design(lines), self.targets, self.table.weights, signs, start)
+        kept = np.flatnonzero(weights[1:])
+        return Fit(tuple(lines[place] for place in kept), weights[[0, *(kept + 1)]], loss)
+
+    def _objective(self, fit: Fit) -> float:
+        return 2 * fit.loss + sum(map(self._price_of, fit.lines))
+
+    def _price_of(self, line: Line) -> float:
+        return self.price if len(line) == 1 else self.pair_price
+
+    def _improved(self, fit: Fit, budget: int, seek_pairs: bool) -> Fit:
+        table = self.table
+        chances = expit(fit.weights @ table.design(fit.lines))
+        gradient, hessian = table.weights * (self.targets - chances), table.weights * chances * (1 - chances)
+        offered = [*fit.lines, *single_lines(table, fit.lines, gradient, hessian)]
+        if seek_pairs and budget > 1:
+            offered += paired_lines(table, fit.lines, gradient, hessian, self.pair_price)
+        lines = [line for line in dict.fromkeys(offered) if table.sign(line) is not None]
+        design, ridge = table.design(lines), ridges(len(lines))
+        matrix = curvature(design, hessian)
+        problem = Quadratic(
+            matrix + np.diag(ridge + 1e-6 * np.diag(matrix)),
+            design @ gradient.astype(np.float32) + matrix[:, : len(fit.weights)] @ fit.weights,
+            np.array([0, *map(len, lines)], float),
+            np.array([0, *map(self._price_of, lines)]),
+            np.array([0, *map(table.sign, lines)], float),
+        )
+        subset = best_subset(problem, list(range(len(fit.weights))), budget)
+        return self.trained([lines[place - 1] for place in subset.chosen[1:]], subset.weights)
+
+
+def fit_signed(
+    design: Mask, targets: Floats, row_weights: Floats, signs: Sequence[int], start: Floats
+) -> tuple[Floats, float]:
+    """A weight that comes out against its line's sign is held at zero."""
+    free, weights = np.ones(len(design), bool), start.copy()
+    while True:
+        weights[free], loss = fit_logistic(
+            design[free], targets, row_weights, ridges(int(free.sum()) - 1), weights[free]
+        )
+        agreement = weights * [0, *signs]
+        if agreement.min() >= 0:
+            return weights, loss
+        free[agreement.argmin()], weights[agreement.argmin()] = False, 0
