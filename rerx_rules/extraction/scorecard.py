@@ -10,8 +10,10 @@ import numpy as np
 from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.scoring.bins import BinnedTable
 from rerx_rules.extraction.scoring.card import Scale, as_score
 from rerx_rules.extraction.scoring.learning import learn_lines, searched_table
+from rerx_rules.extraction.scoring.search import Fit
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.rewrite import unused_name
@@ -81,10 +83,16 @@ class ScorecardClassifier(PolicyClassifier):
                 "classes; use the method `auto`"
             )
         progress.say(f"Choosing score lines from {len(data.labels):,} rows")
+        return self.drafts(data, rng, [self.max_conditions])[0]
+
+    def drafts(self, data: Dataset, rng: np.random.Generator, sizes: Sequence[int]) -> list[n.Policy]:
+        """A scorecard within each number of conditions. Most of the work is shared."""
         table, rows = searched_table(data, rng)
-        fit = learn_lines(
-            table, (data.labels[rows] == 0).astype(float), max(self.max_conditions - 1, 0), int(rng.integers(2**31))
-        )
+        budgets = [max(size - 1, 0) for size in sizes]
+        fits = learn_lines(table, (data.labels[rows] == 0).astype(float), budgets, int(rng.integers(2**31)))
+        return [self._draft(table, fit, data) for fit in fits]
+
+    def _draft(self, table: BinnedTable, fit: Fit, data: Dataset) -> n.Policy:
         scale = Scale(float(self.base_score), float(self.base_odds), float(self.points_to_double))
         score = as_score(unused_name("points", set(data.frame.columns)), table, fit, data, scale)
         # A wrong yes and a wrong no cost the same, on average, where the odds equal the ratio of their costs.

@@ -38,7 +38,7 @@ class BinnedColumn:
         values = attribute.values[rows]
         present = ~np.isnan(values)
         distinct, which = np.unique(values[present], return_inverse=True)
-        masses = np.bincount(which, weights[present], len(distinct))
+        masses = np.bincount(which, weights[present], len(distinct)).astype(np.float64)
         if self.is_ordered:
             self.cuts = _cuts(distinct, masses, weights.sum())
             self.ordinary = len(self.cuts) + 1

@@ -1,7 +1,7 @@
 """The lines worth a closer look, given what the score so far leaves unexplained."""
 
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -47,14 +47,10 @@ def _offer(column: BinnedColumn, used: list[Test], gradient: Floats, hessian: Fl
     )
     ends = sorted({0, count, *(test.bins[0] + 1 for test in used if test.kind != "among")})
     gains = np.zeros(count)
-    for start, end in zip(ends, ends[1:], strict=False):
+    for start, end in pairwise(ends):
         below, mass = gradient[order[start:end]].cumsum(), hessian[order[start:end]].cumsum()
         gains[start:end] = below**2 / (mass + _SMOOTHING) + (below[-1] - below) ** 2 / (mass[-1] - mass + _SMOOTHING)
-    places = {
-        start + int(gains[start : end - 1].argmax())
-        for start, end in zip(ends, ends[1:], strict=False)
-        if end > start + 1
-    }
+    places = {start + int(gains[start : end - 1].argmax()) for start, end in pairwise(ends) if end > start + 1}
     places |= set(np.linspace(0, count - 2, _GRID + 2).round().astype(int).tolist() if count > 1 else ())
     if column.is_ordered:
         tests = [Test(column.place, "above", (place,)) for place in sorted(places)]

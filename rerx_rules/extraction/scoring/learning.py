@@ -18,6 +18,8 @@ _MOST_SEARCHED_ROWS = 60_000
 _EVEN_TRUST = 600
 _LINE_PRICE = 5.0
 _LEAST_PRICE = 0.1
+# Multiples of the gain by chance. Once one interaction is beyond doubt, others are likely, and need less proof.
+_FIRST_PAIR, _FURTHER_PAIRS = 2.5, 1.4
 # What the teacher must save on left-out rows before a score with no clearly significant line is believed.
 _CLEAR_SAVING = 10.0
 
@@ -39,27 +41,30 @@ def chance_gain(table: BinnedTable) -> float:
     return 2 * math.log(2 * sum(column.ordinary for column in table.columns))
 
 
-def learn_lines(table: BinnedTable, is_good: Floats, budget: int, seed: int) -> Fit:
-    strict = Search(table, is_good, chance_gain(table), 2.5 * chance_gain(table))
-    sure = strict.run(budget)
-    if any(len(line) > 1 for line in sure.lines):
-        # Once one interaction is beyond doubt, others are likely, and need less proof.
-        strict = replace(strict, pair_price=1.4 * strict.price)
-        sure = strict.run(budget, sure.lines)
+def learn_lines(table: BinnedTable, is_good: Floats, budgets: Sequence[int], seed: int) -> list[Fit]:
+    """The best lines for each number of conditions."""
+    search, start = _plan(table, is_good, max(budgets), seed)
+    return [search.run(budget, start) for budget in budgets]
+
+
+def _plan(table: BinnedTable, is_good: Floats, budget: int, seed: int) -> tuple[Search, Sequence[Line]]:
+    """Finds what is beyond doubt, and from that the targets, the prices and the lines to start with."""
+    strict = Search(table, is_good, chance_gain(table), _FIRST_PAIR * chance_gain(table))
+    sure = strict.run(budget).lines
+    if any(len(line) > 1 for line in sure):
+        strict = replace(strict, pair_price=_FURTHER_PAIRS * strict.price)
+        sure = strict.run(budget, sure).lines
     rarer = min(table.weights @ is_good, table.weights @ (1 - is_good))
     if rarer > 5 * _EVEN_TRUST:
-        search = Search(table, is_good, _LINE_PRICE, strict.pair_price)
-        return search.run(budget, sure.lines) if sure.lines else sure
-    interactions = [line for line in sure.lines if len(line) > 1]
+        return replace(strict, price=_LINE_PRICE) if sure else strict, sure
+    interactions = [line for line in sure if len(line) > 1]
     chances, saving = taught_chances(table, is_good, _with_their_tests(interactions), seed)
-    if not sure.lines and saving < _CLEAR_SAVING:
-        return sure
+    if not sure and saving < _CLEAR_SAVING:
+        return strict, ()
     # The labels' noise enters the deviance by the square of their share, so prices shrink likewise.
     trust = rarer**2 / (rarer**2 + _EVEN_TRUST**2)
-    pair_price = _LINE_PRICE / 2 + strict.pair_price * trust**2
-    targets = trust * is_good + (1 - trust) * chances
-    search = Search(table, targets, max(_LEAST_PRICE, _LINE_PRICE * trust**2), pair_price)
-    return search.run(budget, interactions)
+    price, pair_price = max(_LEAST_PRICE, _LINE_PRICE * trust**2), _LINE_PRICE / 2 + strict.pair_price * trust**2
+    return Search(table, trust * is_good + (1 - trust) * chances, price, pair_price), interactions
 
 
 def _with_their_tests(lines: Sequence[Line]) -> list[Line]:

@@ -50,7 +50,7 @@ class Search:
         signs = [self.table.sign(line) or 0 for line in lines]
         weights, loss = fit_signed(self.table.design(lines), self.targets, self.table.weights, signs, start)
         kept = np.flatnonzero(weights[1:])
-        return Fit(tuple(lines[place] for place in kept), weights[[0, *(kept + 1)]], loss)
+        return Fit(tuple(lines[place] for place in kept.tolist()), weights[[0, *(kept + 1)]], loss)
 
     def _objective(self, fit: Fit) -> float:
         return 2 * fit.loss + sum(map(self._price_of, fit.lines))
