@@ -1,12 +1,15 @@
 """A policy as a document for people who approve it and do not read code."""
 
+import math
 from collections.abc import Iterator
+from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.formatter import format_number, policy_hash
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.size import count_conditions, count_rules
 from rerx_rules.language.walk import flatten, names_behind, names_in, rule_expressions
+from rerx_rules.render import score_table as table
 from rerx_rules.render.layout import fill_template
 from rerx_rules.render.wording import Wording, count_words, domain_words, emphasised, escape, listed, value_words
 
@@ -29,17 +32,51 @@ def to_markdown(policy: n.Policy) -> str:
         used=names_behind(policy, names_in(*rule_expressions(policy))),
         kinds=kinds_of_names(policy),
         lets=[item for item in policy.definitions if isinstance(item, n.Let)],
-        scores=[item for item in policy.definitions if isinstance(item, n.Score)],
+        scores=[table.tabulate_score(policy, item) for item in policy.definitions if isinstance(item, n.Score)],
         rules=list(_block(policy, words)),
         has_evidence=any(arm.verdict.seen for arm in flatten(policy)),
         assertions=[_assertion(item, words) for item in policy.promises if not isinstance(item, n.Example)],
         examples=[_example(item, words) for item in policy.promises if isinstance(item, n.Example)],
         words=words,
         domain=domain_words,
+        cover=_cover,
+        signed=_signed,
         escape=escape,
         listed=listed,
         value=value_words,
     )
+
+
+def _signed(points: float) -> str:
+    return ("−" if points < 0 else "+" if points else "") + format_number(abs(points))
+
+
+def _cover(cover: table.Cover, within: table.InputTable) -> str:
+    match cover:
+        case table.Range():
+            return _range(cover) or ("any other number" if within.input.special else "any number")
+        case table.Categories():
+            return listed(cover.values)
+        case table.OtherText():
+            names_some = any(isinstance(band.covers, table.Categories) for band in within.bands)
+            return "any other text" if names_some else "any text"
+        case table.SpecialCode():
+            return f"special code {format_number(cover.code)}"
+        case table.Missing():
+            return "missing"
+        case _:
+            assert_never(cover)
+
+
+def _range(span: table.Range) -> str:
+    low, high = format_number(span.low), format_number(span.high)
+    if span.includes_low and span.includes_high:
+        return low if span.low == span.high else f"{low} to {high}"
+    ends = [
+        (span.low, f"at least {low}" if span.includes_low else f"above {low}"),
+        (span.high, f"at most {high}" if span.includes_high else f"below {high}"),
+    ]
+    return " and ".join(words for end, words in ends if math.isfinite(end))
 
 
 def _block(block: n.Policy | n.Block, words: Wording) -> Iterator[str]:

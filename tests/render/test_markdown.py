@@ -8,6 +8,7 @@ from markdown_it import MarkdownIt
 from rerx_rules import loads, policy_hash
 from rerx_rules.language.walk import all_rules
 from rerx_rules.render.markdown import to_markdown
+from tests.support.policies import policy_of
 from tests.support.random_policies import random_policy
 
 POLICY = """rerx 1
@@ -36,7 +37,7 @@ def as_html(policy):
     [
         "| *Monthly pay* | pay | a number, 0 or more | no | yes |",
         "- *spare* = (*Monthly pay* − 300) ÷ 2",
-        "| −4 | *late* is above 0 | Paid late |",
+        "| *late* | at most 0 | 0 |  |\n|  | at least 1 | −4 | Paid late |\n|  | special code -1 | 0 |  |",
         "1. **renter**\n   - If *owner* is no\n   - Then try these in order (if none applies, go on",
         "     1. **stretched**\n        - If all of these are true:\n          - *spare* is below 100\n",
         "Evidence: 4 training cases: 1 “good” (25.0%), 3 “bad” (75.0%)",
@@ -63,9 +64,38 @@ def test_users_text_stays_text(text):
     assert as_html(loads(source)) == plain
 
 
+def score_text(inputs, lines):
+    return to_markdown(policy_of(f'score s {{ start 0 {lines} }} otherwise "yes"', inputs)).split("## Score")[1]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "lines", "expected"),
+    [
+        ("number", "add 2 if x > 1 add 3 if 5 <= x", "at most 1: 0; above 1 and below 5: +2; at least 5: +5"),
+        ("number from 0 to 9", "add 1 if x < 3 add 7 if x > 9", "at least 0 and below 3: +1; 3 to 9: 0"),
+        ("number", "add 0.1 if x < 1 add 0.2 if x < 1 add 0.3 if x >= 1", "any number: +0.3"),
+        ("integer from 0", "add 1 if x > 0.5 add 1 if x > 4", "0: 0; 1 to 4: +1; at least 5: +2"),
+        ("integer from -1 to 5 special (-1)", "add 1 if x > -3", "0 to 5: +1; special code -1: 0"),
+        ("optional integer", "subtract 1 if fill(x, 0) < -2", "at most -3: −1; at least -2: 0; missing: 0"),
+        ("integer in (1, 2, 6)", "add 1 if x > 1", "1: 0; 2 or 6: +1"),
+        ('text in ("a", "b", "c")', 'add 1 if x != "b"', "“b”: 0; “a” or “c”: +1"),
+        ("optional text", 'add 1 if x != "a|b"', "“a\\|b”: 0; any other text: +1; missing: 0"),
+        ("optional boolean", "add 1 if not x", "yes: 0; no: +1; missing: 0"),
+    ],
+)
+def test_bands_in_words(declaration, lines, expected):
+    rows = [line[1:-2].split(" | ") for line in score_text(f"input x: {declaration}", lines).split("\n") if "|" in line]
+    assert "; ".join(f"{value}: {points}" for _, value, points in rows[2:]) == expected
+
+
+def test_lines_over_several_inputs_keep_their_conditions_and_reasons():
+    text = score_text("input x: number input y: number", 'add 1 if x > 0 subtract 2 if x > y because "Too high"')
+    assert "| *x* is above *y* | −2 | Too high |" in text
+
+
 def test_inputs_with_one_label_stay_apart():
     policy = loads(POLICY.replace("special (-1)", 'special (-1) label "Monthly pay"'))
-    assert "*Monthly pay (late)* is above 0" in to_markdown(policy)
+    assert "| *Monthly pay (late)* | at most 0 |" in to_markdown(policy)
 
 
 @pytest.mark.parametrize("seed", range(30))

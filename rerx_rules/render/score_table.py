@@ -1,0 +1,238 @@
+"""A score as lenders tabulate it: each input's values in disjoint bands, with their points. Data, not wording."""
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import groupby, pairwise
+from typing import TypeAlias
+
+from rerx_rules.language import nodes as n
+from rerx_rules.language.walk import children, descendants, names_in
+
+# With these three truths, `and` is the least, `or` the greatest, and `not` the distance from true.
+_FALSE, _UNKNOWN, _TRUE = 0, 1, 2
+_TESTS = {
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "at least": operator.ge,
+    "at most": operator.le,
+    "exactly": operator.eq,
+}
+
+
+@dataclass(frozen=True)
+class Range:
+    """The valid numbers between two ends, less any special codes. An infinite end is no limit."""
+
+    low: float
+    high: float
+    includes_low: bool
+    includes_high: bool
+
+
+@dataclass(frozen=True)
+class Categories:
+    values: tuple[n.Value, ...]
+
+
+@dataclass(frozen=True)
+class OtherText:
+    """Any text that no other band names."""
+
+
+@dataclass(frozen=True)
+class SpecialCode:
+    code: float
+
+
+@dataclass(frozen=True)
+class Missing:
+    pass
+
+
+Cover: TypeAlias = Range | Categories | OtherText | SpecialCode | Missing
+_Sample: TypeAlias = n.Value | None
+
+
+@dataclass(frozen=True)
+class Band:
+    """`reasons` come from the lines that cost points here. An input's best band loses nothing, so it has none."""
+
+    covers: Cover
+    points: float
+    reasons: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class InputTable:
+    """Every valid value of the input is in exactly one band."""
+
+    input: n.Input
+    bands: tuple[Band, ...]
+
+
+@dataclass(frozen=True)
+class ScoreTable:
+    """The score is its start, plus one band's points for each input, plus the other lines that are true."""
+
+    score: n.Score
+    inputs: tuple[InputTable, ...]
+    other_lines: tuple[n.ScoreLine, ...]
+
+
+def tabulate_score(policy: n.Policy, score: n.Score) -> ScoreTable:
+    """Bands for the lines that test one input against constants, in the order in which the inputs first appear."""
+    inputs = {item.name: item for item in policy.inputs}
+    lines: dict[str, list[n.ScoreLine]] = {}
+    others = []
+    for line in score.lines:
+        names = names_in(line.condition)
+        if len(names) == 1 and names[0] in inputs and _tests_constants(line.condition):
+            lines.setdefault(names[0], []).append(line)
+        else:
+            others.append(line)
+    return ScoreTable(score, tuple(_input_table(inputs[name], own) for name, own in lines.items()), tuple(others))
+
+
+def _tests_constants(node: n.Expression) -> bool:
+    if isinstance(node, n.Compare | n.In | n.IsMissing):
+        varying = [part for part in children(node) if not isinstance(part, n.Constant)]
+        return len(varying) == 1 and _is_name(varying[0])
+    if isinstance(node, n.Not | n.And | n.Or | n.Count):
+        return all(map(_tests_constants, children(node)))
+    return isinstance(node, n.Name | n.Boolean)
+
+
+def _is_name(node: n.Expression) -> bool:
+    return isinstance(node.operand if isinstance(node, n.Fill) else node, n.Name)
+
+
+def _input_table(item: n.Input, lines: Sequence[n.ScoreLine]) -> InputTable:
+    pieces = list(_pieces(item, lines))
+    samples = [sample for _, sample in pieces]
+    truths = zip(*(_truths(line.condition, item, samples) for line in lines), strict=True)
+    bands = [_band(cover, lines, truth) for (cover, _), truth in zip(pieces, truths, strict=True)]
+    best = max((band.points for band in bands), default=0.0)
+    merged = _merged(bands)
+    return InputTable(item, tuple(replace(band, reasons=()) if band.points == best else band for band in merged))
+
+
+def _band(cover: Cover, lines: Sequence[n.ScoreLine], truths: Sequence[int]) -> Band:
+    applied = [(line, truth == _TRUE) for line, truth in zip(lines, truths, strict=True)]
+    # Summed as written, so that 0.1 and 0.2 show as 0.3.
+    points = sum(Fraction(str(line.change)) for line, applies in applied if applies)
+    costly = [line for line, applies in applied if (line.change < 0 if applies else line.change > 0)]
+    costly.sort(key=lambda line: -abs(line.change))
+    return Band(cover, float(points), tuple(dict.fromkeys(line.because for line in costly if line.because)))
+
+
+def _pieces(item: n.Input, lines: Sequence[n.ScoreLine]) -> Iterator[tuple[Cover, _Sample]]:
+    """Sets of values that no line tells apart, each with one of its members."""
+    constants = list(dict.fromkeys(_constants(lines)))
+    if item.allowed is not None or item.kind == "boolean":
+        values = dict.fromkeys(item.allowed or (True, False))
+        yield from ((Categories((value,)), value) for value in values if value not in item.special)
+    elif item.kind == "text":
+        texts = [value for value in constants if isinstance(value, str)]
+        yield from ((Categories((text,)), text) for text in texts)
+        yield OtherText(), max(texts, key=len, default="") + "?"
+    else:
+        yield from _ranges(item, [float(value) for value in constants if not isinstance(value, str | bool)])
+    yield from ((SpecialCode(code), code) for code in dict.fromkeys(item.special))
+    if item.optional:
+        yield Missing(), None
+
+
+def _constants(lines: Sequence[n.ScoreLine]) -> Iterator[n.Value]:
+    for node in descendants(*(line.condition for line in lines)):
+        if isinstance(node, n.In):
+            yield from node.values
+        elif isinstance(node, n.Constant):
+            yield node.value
+
+
+def _ranges(item: n.Input, thresholds: Sequence[float]) -> Iterator[tuple[Range, float]]:
+    """Each threshold and each gap between two, in order, if it holds an ordinary valid value."""
+    low = -math.inf if item.low is None else item.low
+    high = math.inf if item.high is None else item.high
+    cuts = sorted({low, high, *(cut for cut in thresholds if low < cut < high)})
+    is_whole = item.type == "integer"
+    for cut, following in pairwise([*cuts, high]):
+        if math.isfinite(cut) and cut not in item.special and (not is_whole or cut % 1 == 0):
+            yield Range(cut, cut, True, True), cut
+        first, last = _next_value(item, cut, math.inf), _next_value(item, following, -math.inf)
+        if first < following:
+            closed_low, closed_high = (is_whole and math.isfinite(end) for end in (cut, following))
+            yield (
+                Range(first if closed_low else cut, last if closed_high else following, closed_low, closed_high),
+                first,
+            )
+
+
+def _next_value(item: n.Input, value: float, towards: float) -> float:
+    while True:
+        value = math.nextafter(value, towards)
+        if item.type == "integer" and math.isfinite(value):
+            value = float(math.ceil(value) if towards > 0 else math.floor(value))
+        if value not in item.special:
+            return value
+
+
+def _truths(node: n.Expression, item: n.Input, samples: Sequence[_Sample]) -> list[int]:
+    match node:
+        case n.Compare():
+            is_ordering = node.operator not in ("=", "!=")
+            sides = (_values(side, item, samples, as_quantity=is_ordering) for side in children(node))
+            test = _TESTS[node.operator]
+            return [_UNKNOWN if None in pair else _TRUE * test(*pair) for pair in zip(*sides, strict=True)]
+        case n.In():
+            members, values = set(node.values), _values(node.operand, item, samples)
+            return [_UNKNOWN if value is None else _TRUE * ((value in members) != node.negated) for value in values]
+        case n.IsMissing():
+            return [_TRUE * ((value is None) != node.negated) for value in _values(node.operand, item, samples)]
+        case n.Not():
+            return [_TRUE - truth for truth in _truths(node.operand, item, samples)]
+        case n.And() | n.Or() | n.Count():
+            parts = zip(*(_truths(operand, item, samples) for operand in node.operands), strict=True)
+            if isinstance(node, n.Count):
+                return [_TRUE * _TESTS[node.quantifier](part.count(_TRUE), node.count) for part in parts]
+            return [min(part) if isinstance(node, n.And) else max(part) for part in parts]
+        case _:
+            return [_UNKNOWN if value is None else _TRUE if value else _FALSE for value in _values(node, item, samples)]
+
+
+def _values(
+    node: n.Expression, item: n.Input, samples: Sequence[_Sample], *, as_quantity: bool = False
+) -> Sequence[_Sample]:
+    if isinstance(node, n.Constant):
+        return [node.value] * len(samples)
+    if isinstance(node, n.Fill):
+        return [node.fallback if value is None or value in item.special else value for value in samples]
+    return [None if as_quantity and value in item.special else value for value in samples]
+
+
+def _merged(bands: Sequence[Band]) -> Iterator[Band]:
+    """Joins neighbouring ranges with equal points, and categories with equal points wherever they stand."""
+    ranges = (band for band in bands if isinstance(band.covers, Range))
+    yield from (_joined(list(run)) for _, run in groupby(ranges, key=lambda band: band.points))
+    categories = sorted((band for band in bands if isinstance(band.covers, Categories)), key=lambda band: band.points)
+    yield from (_joined(list(run)) for _, run in groupby(categories, key=lambda band: band.points))
+    yield from (band for band in bands if not isinstance(band.covers, Range | Categories))
+
+
+def _joined(bands: Sequence[Band]) -> Band:
+    first, last = bands[0].covers, bands[-1].covers
+    cover: Cover
+    if isinstance(first, Range) and isinstance(last, Range):
+        cover = replace(first, high=last.high, includes_high=last.includes_high)
+    else:
+        cover = Categories(
+            tuple(v for band in bands if isinstance(band.covers, Categories) for v in band.covers.values)
+        )
+    return Band(cover, bands[0].points, tuple(dict.fromkeys(reason for band in bands for reason in band.reasons)))
