@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
     from rerx_rules.engine.record import decider as decider
+    from rerx_rules.extraction.auto import RuleClassifier as RuleClassifier
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
     from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
@@ -58,6 +59,7 @@ _EXPORTS = {
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
     "engine.record": ["decider"],
+    "extraction.auto": ["RuleClassifier"],
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
     "extraction.rerx": ["ReRXClassifier"],

@@ -1,0 +1,133 @@
+"""The default method: tries the others on the training data and keeps the one that serves best."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.stats import entropy
+from threadpoolctl import threadpool_limits
+
+from rerx_rules.extraction.auto_selection import Selection, choose
+from rerx_rules.extraction.auto_trials import HeldOut, fold_numbers, subset, thinned
+from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier, require_whole
+from rerx_rules.extraction.dataset import Dataset
+from rerx_rules.extraction.finishing import finish
+from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.rerx import ReRXClassifier
+from rerx_rules.extraction.scorecard import ScorecardClassifier
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
+
+_HALVINGS = 3
+_WIDE_NETWORK = 6
+_MANY_ROWS, _FOLDS_FOR_MANY_ROWS = 10_000, 3
+
+
+class RuleClassifier(ScorecardClassifier):
+    """Chooses a method and a size by cross-validation. After `fit`, `policy_` is the whole model.
+
+    `selection_` has the figures behind the choice, beside those of gradient boosting.
+
+    Parameters
+    ----------
+    folds : for the cross-validation; by default five, or three for more than 10,000 rows.
+
+    The others are those of `ScorecardClassifier`.
+    """
+
+    method = "auto"
+
+    def __init__(
+        self,
+        *,
+        max_conditions: int = DEFAULT_MAX_CONDITIONS,
+        folds: int | None = None,
+        base_score: float = 600,
+        base_odds: float = 50,
+        points_to_double: float = 20,
+        adverse: object = None,
+        costs: Mapping[Any, float] | None = None,
+        approval_rate: float | None = None,
+        never_hurts: Sequence[str] | None = None,
+        never_helps: Sequence[str] | None = None,
+        special: Mapping[str, Sequence[float]] | None = None,
+        categorical: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            max_conditions=max_conditions,
+            base_score=base_score,
+            base_odds=base_odds,
+            points_to_double=points_to_double,
+            adverse=adverse,
+            costs=costs,
+            approval_rate=approval_rate,
+            never_hurts=never_hurts,
+            never_helps=never_helps,
+            special=special,
+            categorical=categorical,
+            ignore=ignore,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.folds = folds
+
+    def __sklearn_tags__(self) -> Any:
+        return PolicyClassifier.__sklearn_tags__(self)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        if self.folds is not None:
+            require_whole("folds", self.folds, 2)
+
+    def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
+        lists = self._rule_lists(data)
+        self.selection_ = self._select(thinned(data, side_rng := rng.spawn(1)[0]), lists, side_rng, progress)
+        chosen = self.selection_.chosen
+        if chosen.method in lists:
+            return lists[chosen.method]._learn(data, rng, Progress())
+        return self.drafts(data, rng, [chosen.limit or 0])[0]
+
+    def _rule_lists(self, data: Dataset) -> dict[str, PolicyClassifier]:
+        if any(attribute.direction for attribute in data.attributes):
+            if len(data.classes) > 2:
+                raise DataError("only a scorecard can keep to directions, and it needs a target of two classes")
+            return {}
+        settings = {"max_conditions": self.max_conditions, "split_continuous": True}
+        return {
+            "rerx": ReRXClassifier(**settings),
+            f"rerx, {_WIDE_NETWORK} hidden units": ReRXClassifier(hidden_units=_WIDE_NETWORK, **settings),
+        }
+
+    def _select(
+        self, data: Dataset, lists: dict[str, PolicyClassifier], rng: np.random.Generator, progress: Progress
+    ) -> Selection:
+        limit = self.max_conditions
+        sizes = [limit >> k for k in range(_HALVINGS + 1) if not k or limit >> k > 1] if len(data.classes) == 2 else []
+        methods = [*(HeldOut("scorecard", size) for size in sizes), *(HeldOut(name, limit) for name in lists)]
+        reference = HeldOut("gradient boosting", None)
+        splits = list(_splits(data, self.folds or (_FOLDS_FOR_MANY_ROWS if len(data.labels) > _MANY_ROWS else 5), rng))
+        for number, (train, test) in enumerate(splits, 1):
+            progress.say(f"Comparing methods: fold {number} of {len(splits)}")
+            drafts = self.drafts(train, rng, sizes) if sizes else []
+            drafts += [estimator._learn(train, rng, Progress()) for estimator in lists.values()]
+            for method, draft in zip(methods, drafts, strict=True):
+                method.add_policy(finish(draft, train, train.rows, []), test)
+            with threadpool_limits(limits=1, user_api="openmp"):
+                reference.add_boosting(train, test, int(rng.integers(2**31)))
+        labels, weights = (
+            np.concatenate([getattr(test, name) for _, test in splits]) for name in ("labels", "weights")
+        )
+        trials = tuple(method.trial(labels, weights, data.costs) for method in methods)
+        chosen = choose(trials, weights, float(entropy(data.counts(data.rows))))
+        return Selection(trials, chosen, reference.trial(labels, weights, data.costs), len(splits), len(data.labels))
+
+
+def _splits(data: Dataset, folds: int, rng: np.random.Generator) -> Iterator[tuple[Dataset, Dataset]]:
+    numbers = fold_numbers(data, folds, rng)
+    if numbers.max() < 0:
+        raise DataError("every class has one row, so no method can be tested; name one, such as `rerx`")
+    for fold in np.unique(numbers[numbers >= 0]):
+        yield subset(data, np.flatnonzero(numbers != fold)), subset(data, np.flatnonzero(numbers == fold))
