@@ -96,10 +96,11 @@ class RuleClassifier(ScorecardClassifier):
                 raise DataError("only a scorecard can keep to directions, and it needs a target of two classes")
             return {}
         settings = {"max_conditions": self.max_conditions, "split_continuous": True}
-        return {
-            "rerx": ReRXClassifier(**settings),
-            f"rerx, {_WIDE_NETWORK} hidden units": ReRXClassifier(hidden_units=_WIDE_NETWORK, **settings),
-        }
+        lists: dict[str, PolicyClassifier] = {"rerx": ReRXClassifier(**settings)}
+        # A wide network is slow to prune. With two classes, the scorecard already finds the ranges that it would.
+        if len(data.classes) > 2:
+            lists[f"rerx, {_WIDE_NETWORK} hidden units"] = ReRXClassifier(hidden_units=_WIDE_NETWORK, **settings)
+        return lists
 
     def _select(
         self, data: Dataset, lists: dict[str, PolicyClassifier], rng: np.random.Generator, progress: Progress
