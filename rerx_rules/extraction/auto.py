@@ -1,6 +1,7 @@
 """The default method: tries the others on the training data and keeps the one that serves best."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from rerx_rules.extraction.auto_selection import Selection, choose
 from rerx_rules.extraction.auto_trials import HeldOut, fold_numbers, subset, thinned
-from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier, require_whole
+from rerx_rules.extraction.base import PolicyClassifier, require_whole
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.finishing import finish
 from rerx_rules.extraction.progress import Progress
@@ -23,6 +24,7 @@ _WIDE_NETWORK = 6
 _MANY_ROWS, _FOLDS_FOR_MANY_ROWS = 10_000, 3
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class RuleClassifier(ScorecardClassifier):
     """Chooses a method and a size by cross-validation. After `fit`, `policy_` is the whole model.
 
@@ -37,42 +39,7 @@ class RuleClassifier(ScorecardClassifier):
 
     method = "auto"
 
-    def __init__(
-        self,
-        *,
-        max_conditions: int = DEFAULT_MAX_CONDITIONS,
-        folds: int | None = None,
-        base_score: float = 600,
-        base_odds: float = 50,
-        points_to_double: float = 20,
-        adverse: object = None,
-        costs: Mapping[Any, float] | None = None,
-        approval_rate: float | None = None,
-        never_hurts: Sequence[str] | None = None,
-        never_helps: Sequence[str] | None = None,
-        special: Mapping[str, Sequence[float]] | None = None,
-        categorical: Sequence[str] | None = None,
-        ignore: Sequence[str] | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            max_conditions=max_conditions,
-            base_score=base_score,
-            base_odds=base_odds,
-            points_to_double=points_to_double,
-            adverse=adverse,
-            costs=costs,
-            approval_rate=approval_rate,
-            never_hurts=never_hurts,
-            never_helps=never_helps,
-            special=special,
-            categorical=categorical,
-            ignore=ignore,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.folds = folds
+    folds: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         return PolicyClassifier.__sklearn_tags__(self)
@@ -89,6 +56,9 @@ class RuleClassifier(ScorecardClassifier):
         if chosen.method in lists:
             return lists[chosen.method]._learn(data, rng, Progress())
         return self.drafts(data, rng, [chosen.limit or 0])[0]
+
+    def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
+        return [*super()._heading(rows, is_weighted=is_weighted), f"It chose: {self.selection_.chosen.method}."]
 
     def _rule_lists(self, data: Dataset) -> dict[str, PolicyClassifier]:
         if any(attribute.direction for attribute in data.attributes):

@@ -1,13 +1,14 @@
 """A points scorecard as a scikit-learn classifier."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier
+from rerx_rules.extraction.base import OPTIONS, PolicyClassifier
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.scoring.bins import BinnedTable
@@ -19,6 +20,7 @@ from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.rewrite import unused_name
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ScorecardClassifier(PolicyClassifier):
     """Whole points for a few conditions, and a cut-off, for two classes. After `fit`, `policy_` is the whole model.
 
@@ -31,39 +33,11 @@ class ScorecardClassifier(PolicyClassifier):
     """
 
     method = "scorecard"
+    honours = OPTIONS
 
-    def __init__(
-        self,
-        *,
-        max_conditions: int = DEFAULT_MAX_CONDITIONS,
-        base_score: float = 600,
-        base_odds: float = 50,
-        points_to_double: float = 20,
-        adverse: object = None,
-        costs: Mapping[Any, float] | None = None,
-        approval_rate: float | None = None,
-        never_hurts: Sequence[str] | None = None,
-        never_helps: Sequence[str] | None = None,
-        special: Mapping[str, Sequence[float]] | None = None,
-        categorical: Sequence[str] | None = None,
-        ignore: Sequence[str] | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.max_conditions = max_conditions
-        self.base_score = base_score
-        self.base_odds = base_odds
-        self.points_to_double = points_to_double
-        self.adverse = adverse
-        self.costs = costs
-        self.approval_rate = approval_rate
-        self.never_hurts = never_hurts
-        self.never_helps = never_helps
-        self.special = special
-        self.categorical = categorical
-        self.ignore = ignore
-        self.random_state = random_state
-        self.verbose = verbose
+    base_score: float = 600
+    base_odds: float = 50
+    points_to_double: float = 20
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,0 +1,90 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+import rerx_rules as rx
+from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
+from rerx_rules.language.formatter import format_expression
+from rerx_rules.language.walk import names_in
+
+
+def planted(log_odds, rows=3000, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.integers(0, 20, (rows, 5)), columns=list("abcde")).assign(kind=rng.choice(list("pqrs"), rows))
+    return X, pd.Series(np.where(rng.random(rows) < expit(log_odds(X)), "good", "bad"))
+
+
+def lines_of(model):
+    return {format_expression(line.condition): line.change for line in model.policy_.definitions[0].lines}
+
+
+def test_planted_lines_get_their_points_on_the_scale():
+    X, y = planted(lambda X: np.log(2) * (2 * (X.a > 11) - 3 * (X.kind == "q")), rows=20_000)
+    model = rx.ScorecardClassifier(
+        max_conditions=3, base_score=500, base_odds=4, points_to_double=10, adverse="bad"
+    ).fit(X, y)
+    assert lines_of(model) == pytest.approx({"a > 11": 20, 'kind = "q"': -30}, abs=1)
+    assert model.policy_.definitions[0].start == pytest.approx(480, abs=1)
+    assert format_expression(model.policy_.rules[0].condition) == "points >= 480"
+    assert model.predict_proba(X)[:, 0].mean() == pytest.approx((y == "bad").mean(), abs=0.01)
+
+
+def test_an_exclusive_or_takes_lines_of_two_conditions():
+    def log_odds(X):
+        return 4 * ((X.a > 9) ^ (X.b > 7)) - 2
+
+    model = rx.ScorecardClassifier().fit(*planted(log_odds))
+    X, y = planted(log_odds, seed=1)
+    assert roc_auc_score(y, model.predict_proba(X)[:, 1]) > roc_auc_score(y, log_odds(X)) - 0.015
+
+
+def test_lines_are_whole_points_grouped_by_input(loans):
+    lines = rx.ScorecardClassifier().fit(*loans()).policy_.definitions[0].lines
+    groups = [names for names, _ in itertools.groupby(names_in(line.condition) for line in lines) if len(names) == 1]
+    assert len(groups) == len({names[0] for names in groups}) > 3
+    assert all(line.points.is_integer() and line.points > 0 for line in lines)
+
+
+def test_a_thinned_search_gives_the_same_points(monkeypatch):
+    X, y = planted(lambda X: 1.5 + 1.5 * (X.a > 11), rows=30_000)
+    whole = lines_of(rx.ScorecardClassifier(max_conditions=2).fit(X, y))
+    monkeypatch.setattr("rerx_rules.extraction.scoring.learning._MOST_SEARCHED_ROWS", 5000)
+    assert lines_of(rx.ScorecardClassifier(max_conditions=2).fit(X, y)) == whole
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_growing_and_pruning_finds_the_best_small_subset(seed):
+    rng = np.random.default_rng(seed)
+    design = rng.normal(size=(9, 40)) + rng.normal(size=40)
+    hessian, pull = design @ design.T, design @ rng.normal(size=40)
+    problem = Quadratic(hessian, pull, np.array([0.0] + [1] * 8), np.zeros(9), np.zeros(9))
+    subsets = [[0, *places] for places in itertools.combinations(range(1, 9), 3)]
+    best = max(pull[s] @ np.linalg.solve(hessian[np.ix_(s, s)], pull[s]) for s in subsets)
+    assert best_subset(problem, [0], 3).worth > 0.9 * best
+
+
+@pytest.mark.parametrize("estimator", [rx.ScorecardClassifier, rx.RuleClassifier])
+def test_labels_that_mean_nothing_give_a_tiny_policy(estimator):
+    assert rx.count_conditions(estimator().fit(*planted(lambda X: 1, rows=1000)).policy_) <= 2
+
+
+def test_auto_takes_rules_where_the_truth_is_a_rule():
+    model = rx.RuleClassifier(folds=3).fit(
+        *planted(lambda X: np.where((X.a > 4) & (X.b > 4) & (X.c > 4), 3, -3), rows=1500)
+    )
+    assert model.selection_.chosen.method == "rerx"
+    assert rx.count_conditions(model.policy_) == 3
+
+
+def test_auto_takes_a_scorecard_where_effects_add_up(tmp_path):
+    model = rx.RuleClassifier(folds=3).fit(*planted(lambda X: (X.a + X.b - X.c - X.d + X.e - 9) / 6, rows=1500))
+    selection = model.selection_
+    assert selection.chosen.method == "scorecard" and model.policy_.odds
+    assert abs(selection.chosen.auc - selection.reference.auc) < 0.03
+    assert "gradient boosting" in selection.describe()
+    selection.plot(tmp_path / "sizes.png")
+    assert (tmp_path / "sizes.png").read_bytes().startswith(b"\x89PNG")
