@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rerx_rules.analysis.check import check as check
     from rerx_rules.analysis.combine import IntegrationNote as IntegrationNote
+    from rerx_rules.analysis.cutoffs import with_approval_rate as with_approval_rate
+    from rerx_rules.analysis.cutoffs import with_refer_band as with_refer_band
     from rerx_rules.analysis.diff import Change as Change
     from rerx_rules.analysis.diff import Difference as Difference
     from rerx_rules.analysis.diff import diff as diff
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
     from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
+    from rerx_rules.extraction.retraining.retrain import retrain as retrain
     from rerx_rules.extraction.scorecard import ScorecardClassifier as ScorecardClassifier
     from rerx_rules.language.errors import DataError as DataError
     from rerx_rules.language.errors import InvalidRowError as InvalidRowError
@@ -49,6 +52,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "analysis.check": ["check"],
     "analysis.combine": ["IntegrationNote"],
+    "analysis.cutoffs": ["with_approval_rate", "with_refer_band"],
     "analysis.diff": ["Change", "Difference", "diff"],
     "analysis.findings": ["Finding"],
     "analysis.integrate": ["integrate"],
@@ -63,6 +67,7 @@ _EXPORTS = {
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
     "extraction.rerx": ["ReRXClassifier"],
+    "extraction.retraining.retrain": ["retrain"],
     "extraction.scorecard": ["ScorecardClassifier"],
     "language.errors": [
         "DataError",

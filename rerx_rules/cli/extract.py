@@ -5,67 +5,118 @@ from typing import Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import Output, emit, note
+from rerx_rules.cli import extract_options as flags
+from rerx_rules.cli.common import Output, emit, note, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.extract_options import option
+from rerx_rules.cli.extract_summary import summary
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import dump, dumps
-from rerx_rules.language.nodes import Policy, Text
-from rerx_rules.language.size import count_conditions, count_rules
-from rerx_rules.language.walk import flatten
-
-
-def _option(metavar: str, text: str, **settings: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, **settings)
+from rerx_rules.language.nodes import Policy
 
 
 @with_data_options
 def extract(
     data: DataSource,
-    target: Annotated[str, _option("COL", "The column to predict.")],
+    target: Annotated[str, option("COL", "The column to predict.")],
     output: Output = None,
-    method: Annotated[str, _option("NAME", "rerx or ensemble.")] = "ensemble",
-    seed: Annotated[int, _option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
-    max_conditions: Annotated[int | None, _option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
-    adverse: Annotated[str | None, _option("CLASS", "The class for which a person is owed reasons.")] = None,
-    task: Annotated[str | None, _option("classify|regress", "What a numeric target holds.")] = None,
-    ignore: Annotated[list[str] | None, _option("COL", "Leave this column out. Repeatable.")] = None,
-    categorical: Annotated[list[str] | None, _option("COL", "This column holds codes. Repeatable.")] = None,
-    numeric: Annotated[list[str] | None, _option("COL", "This column holds quantities. Repeatable.")] = None,
-    split_continuous: Annotated[
-        bool, typer.Option("--split-continuous", help="Let the tree put thresholds on continuous columns.")
-    ] = False,
-    hidden_units: Annotated[int | None, _option("N", "The size of the network before pruning.", min=1)] = None,
-    stages: Annotated[int | None, _option("N", "The most stages of the ensemble; 3 if not given.", min=1)] = None,
-    sample_proportion: Annotated[
-        float | None, _option("SHARE", "The share of its rows on which each stage trains; 1 if not given.")
-    ] = None,
-    save_stages: Annotated[Path | None, _option("FOLDER", "Write stage1.rules, stage2.rules and so on here.")] = None,
+    method: Annotated[str, option("NAME", "scorecard, rerx or ensemble.")] = "ensemble",
+    seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
+    max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
+    task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
+    ignore: flags.Ignore = None,
+    categorical: flags.Categorical = None,
+    numeric: flags.Numeric = None,
+    special: flags.Special = None,
+    weight: flags.Weight = None,
+    adverse: flags.Adverse = None,
+    cost: flags.Cost = None,
+    approval_rate: flags.ApprovalRate = None,
+    refer_band: flags.ReferBand = None,
+    never_hurts: flags.NeverHurts = None,
+    never_helps: flags.NeverHelps = None,
+    base_score: flags.BaseScore = None,
+    base_odds: flags.BaseOdds = None,
+    points_to_double: flags.PointsToDouble = None,
+    split_continuous: flags.SplitContinuous = False,
+    hidden_units: flags.HiddenUnits = None,
+    stages: flags.Stages = None,
+    sample_proportion: flags.SampleProportion = None,
+    save_stages: flags.SaveStages = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither progress nor the summary.")] = False,
 ) -> None:
     """Learn a rule file from labelled rows."""
+    from rerx_rules.analysis.cutoffs import with_refer_band
     from rerx_rules.extraction import methods
 
-    if method == "rerx" and (stages, sample_proportion, save_stages) != (None, None, None):
-        raise RerxError("--stages, --sample-proportion and --save-stages need --method ensemble")
+    costs, codes = parse_costs(cost), flags.parse_special(special)
     settings = {
         "max_conditions": max_conditions,
         "adverse": adverse,
+        "costs": costs or None,
+        "approval_rate": approval_rate,
+        "never_hurts": never_hurts or None,
+        "never_helps": never_helps or None,
+        "special": codes or None,
+        "base_score": base_score,
+        "base_odds": base_odds,
+        "points_to_double": points_to_double,
         "split_continuous": split_continuous or None,
         "hidden_units": hidden_units,
         "n_stages": stages,
         "sample_proportion": sample_proportion,
     }
     given = {name: value for name, value in settings.items() if value is not None}
+    _require_settings(method, given)
+    if save_stages is not None and method != "ensemble":
+        raise RerxError("--save-stages needs --method ensemble")
+    if refer_band is not None:
+        _require_refer_band(refer_band, given)
+    quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
-        target, categorical=categorical or (), numeric=numeric or (), ignore=ignore or ()
+        target, categorical=categorical or (), numeric=quantities, ignore=ignore or ()
     )
     frame[target] = labels
-    model = methods.extract(frame, target, method=method, task=task, random_state=seed, verbose=not quiet, **given)
+    model = methods.extract(
+        frame, target, method=method, task=task, weight=weight, random_state=seed, verbose=not quiet, **given
+    )
+    policy = model.policy_
+    if refer_band is not None:
+        policy = with_refer_band(policy, *refer_band, **_counted_rows(frame, target, weight))
     if save_stages is not None:
         _save_stages(model.stages_, save_stages)
-    emit(dumps(model.policy_), output)
+    emit(dumps(policy), output)
     if not quiet:
-        note(_summary(model.policy_))
+        note(summary(policy, costs, is_weighted=weight is not None))
+
+
+def _require_settings(method: str, given: dict[str, Any]) -> None:
+    from rerx_rules.extraction.methods import METHODS, methods_with
+
+    for name in given if method in METHODS else ():
+        if method not in (able := methods_with(name)):
+            flag = name.removeprefix("n_").replace("_", "-")
+            raise RerxError(f"--{flag} needs --method {' or '.join(able)}")
+
+
+def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> None:
+    from rerx_rules.analysis.cutoffs import require_band
+
+    require_band(*band)
+    if "adverse" not in given:
+        raise RerxError("--refer-band needs --adverse, the class whose probability it bounds")
+    if "approval_rate" in given:
+        raise RerxError("--refer-band and --approval-rate both set the cut-off; give one of them")
+    if "costs" in given:
+        note("warning: the refer band sets the cut-offs, so the costs do not")
+
+
+def _counted_rows(frame: Any, target: str, weight: str | None) -> dict[str, Any]:
+    """The rows as the fit weighed them."""
+    from rerx_rules.extraction.weights import weighted_rows
+
+    rows, weights = weighted_rows(None if weight is None else frame[weight], len(frame))
+    return {"data": frame.iloc[rows], "target": frame[target].iloc[rows], "sample_weight": weights}
 
 
 def _save_stages(stages: list[Policy], folder: Path) -> None:
@@ -75,24 +126,3 @@ def _save_stages(stages: list[Policy], folder: Path) -> None:
         dump(stage, path)
     for stale in sorted(set(folder.glob("stage*.rules")) - set(paths)):
         note(f"warning: {stale} is not from this run, which had {len(stages)} stage{'s' * (len(stages) != 1)}")
-
-
-def _summary(policy: Policy) -> str:
-    classes = policy.outcomes or ()
-    verdicts = [arm.verdict for arm in flatten(policy)]
-    totals = {name: sum(dict(verdict.seen).get(name, 0) for verdict in verdicts) for name in classes}
-    right = sum(count for verdict in verdicts for name, count in verdict.seen if verdict.value == Text(name))
-    rows, commonest = sum(totals.values()), max(totals, key=totals.__getitem__)
-    lines = [
-        f"Rules: {count_rules(policy)}. Conditions: {count_conditions(policy)}. Inputs: {len(policy.inputs)}.",
-        f'Right on {right / rows:.1%} of the {rows:,.0f} training rows; always "{commonest}" would be right on '
-        f"{totals[commonest] / rows:.1%}. New rows usually do worse: measure them with `rerx evaluate`.",
-    ]
-    if not policy.rules:
-        lines.append("No rule within the size limit did better than giving every row the commonest class.")
-    if not policy.adverse:
-        lines.append(
-            "No --adverse class was named, so the order of the outcomes means nothing, none has reasons, and an "
-            f'invalid row gets "{policy.invalid}".'
-        )
-    return "\n".join(lines)

@@ -1,9 +1,13 @@
 """What every rule classifier shares: reading the data, and predicting from the policy alone."""
 
+import inspect
+import json
+import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,21 +15,28 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
+from rerx_rules.analysis.cutoffs import require_rate, with_approval_rate
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import probabilities_of
+from rerx_rules.extraction.constraints import prove_assertions
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.finishing import finish
-from rerx_rules.extraction.intake import as_frame, read_dataset, read_labels
+from rerx_rules.extraction.intake import as_frame, in_fixed_order, read_dataset, read_labels
 from rerx_rules.extraction.network import Floats
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.suspects import warn_of_suspects
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.labels import class_text
 
 DEFAULT_MAX_CONDITIONS = 32
 
+# What a method has to take part in, and so may be unable to honour.
+OPTIONS = frozenset({"costs", "sample_weight", "approval_rate", "special", "directions"})
+
 # These show in the file itself, or make no difference to it.
-_UNLISTED_SETTINGS = {"adverse", "categorical", "ignore", "verbose"}
+_UNLISTED_SETTINGS = {"adverse", "approval_rate", "categorical", "ignore", "special", "verbose"}
+_ALWAYS_LISTED = {"max_conditions", "random_state"}
 
 
 def require_whole(name: str, value: Any, least: int) -> None:
@@ -38,16 +49,27 @@ def require_share(name: str, value: Any, *, zero: bool = True) -> None:
         raise RerxError(f"{name} must be {'from 0 to' if zero else 'above 0 and at most'} 1, not {value!r}")
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A subclass stores its arguments, and drafts rules in `_learn`."""
+    """A subclass names its `method`, says which of `OPTIONS` it `honours`, and drafts rules in `_learn`.
 
-    method: str
-    max_conditions: int
-    adverse: object
-    categorical: Sequence[str] | None
-    ignore: Sequence[str] | None
-    random_state: Any
-    verbose: bool
+    With the same decorator as here, it declares only the arguments that are its own.
+    """
+
+    method: ClassVar[str]
+    honours: ClassVar[frozenset[str]] = frozenset()
+
+    max_conditions: int = DEFAULT_MAX_CONDITIONS
+    adverse: object = None
+    costs: Mapping[Any, float] | None = None
+    approval_rate: float | None = None
+    never_hurts: Sequence[str] | None = None
+    never_helps: Sequence[str] | None = None
+    special: Mapping[str, Sequence[float]] | None = None
+    categorical: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    random_state: Any = 0
+    verbose: bool = False
 
     @abstractmethod
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
@@ -55,17 +77,50 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
 
     def _check_settings(self) -> None:
         require_whole("max_conditions", self.max_conditions, 0)
+        if self.approval_rate is not None:
+            require_rate(self.approval_rate)
+            if self.adverse is None:
+                raise RerxError("an approval rate needs to know which outcome declines; name the adverse class")
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn `policy_` from a DataFrame or an array, and one class label for each of its rows."""
+    def _require_honoured(self, data: Dataset, sample_weight: Any) -> None:
+        asked = {
+            "costs": bool(self.costs),
+            "sample_weight": sample_weight is not None,
+            "approval_rate": self.approval_rate is not None,
+            "special": any(attribute.special for attribute in data.attributes),
+            "directions": any(attribute.direction for attribute in data.attributes),
+        }
+        for option in sorted(OPTIONS - self.honours):
+            if asked[option]:
+                raise RerxError(f"the method `{self.method}` cannot honour {option}; the method `scorecard` can")
+        if asked["costs"] and asked["approval_rate"]:
+            warnings.warn("the approval rate sets the cut-off, so the costs do not", stacklevel=3)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn `policy_` from a DataFrame or an array, with a class label, and perhaps a weight, for each row."""
         self._check_settings()
         labels, frame = read_labels(y), as_frame(X)
-        data = read_dataset(frame, labels, adverse=self.adverse, categorical=self.categorical, ignore=self.ignore)
+        data = read_dataset(
+            frame,
+            labels,
+            adverse=self.adverse,
+            categorical=self.categorical,
+            ignore=self.ignore,
+            sample_weight=sample_weight,
+            costs=self.costs,
+            special=self.special,
+            never_hurts=self.never_hurts,
+            never_helps=self.never_helps,
+        )
+        self._require_honoured(data, sample_weight)
+        data = in_fixed_order(data)
+        warn_of_suspects(data)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
         # The matrices are too small to share out, and threads would make the sums depend on the machine.
         with threadpool_limits(limits=1, user_api="blas"):
             draft = self._learn(data, rng, Progress(self.verbose))
-        self.policy_ = finish(draft, data, data.rows, self._heading(len(frame)))
+        heading = self._heading(len(data.labels), is_weighted=sample_weight is not None)
+        self.policy_ = self._finished(draft, data, heading)
         self.classes_ = np.unique(labels)
         self.n_features_in_ = frame.shape[1]
         self._columns = list(frame.columns)
@@ -74,6 +129,16 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
         return self
+
+    def _finished(self, draft: n.Policy, data: Dataset, heading: Sequence[str]) -> n.Policy:
+        policy = finish(draft, data, data.rows, heading)
+        if self.approval_rate is not None:
+            target = np.array(data.classes, dtype=object)[data.labels]
+            policy = with_approval_rate(
+                policy, data.frame, self.approval_rate, target=target, sample_weight=data.weights
+            )
+        prove_assertions(policy)
+        return policy
 
     def predict(self, X: Any) -> np.ndarray:
         """The policy's outcome for each row, as one of the labels given to `fit`."""
@@ -85,7 +150,10 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         """The policy's probabilities, in the order of `classes_`."""
         decisions = self._decide(X)
         decisions.warn_of_invalid_rows()
-        return np.array(probabilities_of(decisions)[self._class_texts()], dtype=np.float64)
+        # A class whose rows all had no weight is not in the file.
+        return np.array(
+            probabilities_of(decisions).reindex(columns=self._class_texts(), fill_value=0), dtype=np.float64
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -106,10 +174,27 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
             raise DataError(f"X has {frame.shape[1]} features, but {expected}")
         return decide_table(self.policy_, frame.set_axis(self._columns, axis="columns"))
 
-    def _heading(self, rows: int) -> list[str]:
+    def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
+        defaults = inspect.signature(type(self)).parameters
         settings = [
-            f"{name}={value if value is None or isinstance(value, Real) else type(value).__name__}"
+            f"{name}={_written(value)}"
             for name, value in self.get_params().items()
-            if name not in _UNLISTED_SETTINGS
+            if name in _ALWAYS_LISTED
+            or (name not in _UNLISTED_SETTINGS and _written(value) != _written(defaults[name].default))
         ]
-        return [f"Extracted from {rows} rows by the method {self.method}.", f"Settings: {', '.join(settings)}"]
+        source = f"{rows} weighted rows" if is_weighted else f"{rows} rows"
+        return [f"Extracted from {source} by the method {self.method}.", f"Settings: {', '.join(settings)}"]
+
+
+def _written(setting: object) -> str:
+    """On one line, and the same in every run."""
+    if setting is None or isinstance(setting, Real):
+        return str(setting).removesuffix(".0")
+    if isinstance(setting, str):
+        return json.dumps(setting, ensure_ascii=not setting.isprintable())
+    if isinstance(setting, Mapping):
+        pairs = sorted(f"{_written(class_text(key))}: {_written(value)}" for key, value in setting.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(setting, Collection):
+        return f"[{', '.join(sorted(map(_written, setting)))}]"
+    return type(setting).__name__

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,7 +49,15 @@ class Attribute:
     @cached_property
     def fill(self) -> float:
         """What stands for a missing number in a sum."""
-        return typical(self.values)
+        return float(np.nan_to_num(typical(self.values)))
+
+    @cached_property
+    def gaps(self) -> frozenset[float | None]:
+        """What it can hold in place of an ordinary value: its special codes, and `None` for missing."""
+        return frozenset([*self.special, *[None] * self.optional])
+
+    def holds_gap(self, gap: float | None) -> Mask:
+        return self.missing if gap is None else self.special[gap]
 
     @cached_property
     def codes(self) -> frozenset[int]:
@@ -59,7 +67,8 @@ class Attribute:
         return [level for code, level in enumerate(self.levels or ()) if code in codes]
 
     def declaration(self) -> n.Input:
-        return n.Input(self.name, self.type, self.optional, allowed=None if self.type == "boolean" else self.levels)
+        allowed = None if self.type == "boolean" else self.levels
+        return n.Input(self.name, self.type, self.optional, allowed=allowed, special=tuple(self.special))
 
 
 @dataclass(frozen=True)
@@ -78,6 +87,11 @@ class Dataset:
     @property
     def rows(self) -> Rows:
         return np.arange(len(self.labels))
+
+    def weighted_by(self, costs: Floats) -> Dataset:
+        """The same total weight, shared so that the fewest errors here are the least cost."""
+        weights = self.weights * costs[self.labels]
+        return replace(self, weights=weights * (self.weights.sum() / weights.sum()), costs=np.ones(len(costs)))
 
     def counts(self, rows: Rows) -> Floats:
         """The weight of each class."""

@@ -20,11 +20,15 @@ _MOST_DEFAULT_UNITS = 5
 
 @dataclass(frozen=True)
 class Feature:
-    """One input of a network: an attribute's value, whether it is missing, or whether it is one `level`."""
+    """One input of a network: an attribute's value, whether it is missing, or whether it is one `level`.
+
+    With a special `code`, the kind "missing" asks for that code instead.
+    """
 
     attribute: Attribute
     kind: Literal["value", "missing", "level"]
     level: int = 0
+    code: float | None = None
 
     @property
     def is_discrete(self) -> bool:
@@ -34,7 +38,8 @@ class Feature:
         values = self.attribute.values[rows]
         if self.kind == "value":
             return np.where(np.isnan(values), self.attribute.fill, values)
-        return np.asarray(np.isnan(values) if self.kind == "missing" else values == self.level, dtype=np.float64)
+        holds = self.attribute.holds_gap(self.code)[rows] if self.kind == "missing" else values == self.level
+        return np.asarray(holds, dtype=np.float64)
 
 
 def features_of(attributes: Sequence[Attribute]) -> list[Feature]:
@@ -46,6 +51,7 @@ def features_of(attributes: Sequence[Attribute]) -> list[Feature]:
             features.extend(Feature(attribute, "level", level) for level in _common_levels(attribute))
         if attribute.optional:
             features.append(Feature(attribute, "missing"))
+        features.extend(Feature(attribute, "missing", code=code) for code in attribute.special)
     return features
 
 

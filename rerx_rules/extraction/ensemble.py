@@ -1,14 +1,12 @@
 """The Three-Ensemble Re-RX of Hayashi, Sato and Mitra, for any number of stages."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, require_share, require_whole
+from rerx_rules.extraction.base import require_share, require_whole
 from rerx_rules.extraction.dataset import Dataset, Mask
-from rerx_rules.extraction.encoding import NetworkTrainer
 from rerx_rules.extraction.finishing import finish
 from rerx_rules.extraction.overrides import with_overrides
 from rerx_rules.extraction.phrasing import as_draft
@@ -18,6 +16,7 @@ from rerx_rules.extraction.tree import Tree, classify, majority
 from rerx_rules.language import nodes as n
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class EnsembleReRXClassifier(ReRXClassifier):
     """Re-RX in stages, each learning from the rows that every earlier stage got wrong.
 
@@ -34,36 +33,8 @@ class EnsembleReRXClassifier(ReRXClassifier):
 
     method = "ensemble"
 
-    def __init__(
-        self,
-        *,
-        n_stages: int = 3,
-        sample_proportion: float = 1.0,
-        max_conditions: int = DEFAULT_MAX_CONDITIONS,
-        split_continuous: bool = False,
-        min_support: float = 0.05,
-        max_error: float = 0.05,
-        hidden_units: int | None = None,
-        adverse: object = None,
-        categorical: Sequence[str] | None = None,
-        ignore: Sequence[str] | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        super().__init__(
-            max_conditions=max_conditions,
-            split_continuous=split_continuous,
-            min_support=min_support,
-            max_error=max_error,
-            hidden_units=hidden_units,
-            adverse=adverse,
-            categorical=categorical,
-            ignore=ignore,
-            random_state=random_state,
-            verbose=verbose,
-        )
-        self.n_stages = n_stages
-        self.sample_proportion = sample_proportion
+    n_stages: int = 3
+    sample_proportion: float = 1.0
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -71,9 +42,9 @@ class EnsembleReRXClassifier(ReRXClassifier):
         require_share("sample_proportion", self.sample_proportion, zero=False)
 
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
-        trainer = NetworkTrainer(data, rng, progress)
+        trainer = self._trainer(data, rng, progress)
         unexplained = np.ones(len(data.labels), dtype=bool)
-        deployed: Tree = majority(data, data.rows)
+        deployed: Tree = majority(trainer.data, data.rows)
         self.stages_: list[n.Policy] = []
         for stage in range(1, self.n_stages + 1):
             drawn = self._draw(data, rng)
@@ -85,7 +56,10 @@ class EnsembleReRXClassifier(ReRXClassifier):
             tree = self._tree(trainer, rows)
             heading = [_stage_title(stage), *self._heading(len(rows))]
             self.stages_.append(finish(as_draft(tree, data.classes, f"s{stage}_"), data, rows, heading))
-            deployed = tree if stage == 1 else with_overrides(deployed, tree, stage, data, ~drawn, self.max_conditions)
+            if stage > 1:
+                deployed = with_overrides(deployed, tree, stage, trainer.data, ~drawn, self.max_conditions)
+            else:
+                deployed = tree
             unexplained &= classify(tree, data) != data.labels
         return as_draft(deployed, data.classes)
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rerx_rules.analysis.cutoffs import with_counts
 from rerx_rules.analysis.simplify import simplify_each_rule
 from rerx_rules.engine.decide import decide_table
+from rerx_rules.extraction.constraints import direction_assertion
 from rerx_rules.extraction.dataset import Dataset, Rows
 from rerx_rules.language import nodes as n
-from rerx_rules.language.rewrite import rewrite_rules
 from rerx_rules.language.walk import flatten, names_behind, names_in, rule_expressions
 
 
@@ -23,10 +24,11 @@ def finish(draft: n.Policy, data: Dataset, rows: Rows, heading: Sequence[str]) -
     )
     # Two leaves of one class still rank their rows differently, so they stay apart.
     policy = simplify_each_rule(declared)
-    policy = replace(policy, inputs=_inputs_used(policy, data))
+    inputs = _inputs_used(policy, data)
+    directed = [each for each in data.attributes if each.direction and each.name in {item.name for item in inputs}]
+    policy = replace(policy, inputs=inputs, promises=tuple(map(direction_assertion, directed)))
     counts = data.counts_by(rows, decide_table(policy, data.frame).arm[rows].astype(int), len(flatten(policy)))
-    seen = (tuple(zip(data.classes, row.tolist(), strict=True)) if row.any() else () for row in counts)
-    return rewrite_rules(policy, verdict=lambda verdict: replace(verdict, seen=next(seen)))
+    return with_counts(policy, data.classes, counts)
 
 
 def _inputs_used(policy: n.Policy, data: Dataset) -> tuple[n.Input, ...]:

@@ -84,7 +84,7 @@ class _Search:
             elif feature.kind == "value":
                 yield from self._thresholds(feature.attribute)
             else:
-                question = Missing(feature.attribute)
+                question = Missing(feature.attribute, code=feature.code)
                 _, gain, ratio = self._best_of(self.data.counts(self.rows[question.holds(self.rows)])[None])
                 yield Candidate(question, gain, ratio)
         for attribute, group in categories.items():

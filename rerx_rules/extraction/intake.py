@@ -1,7 +1,8 @@
 """From the user's columns and labels, as they come, to a `Dataset`."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array, column_or_1d
 
-from rerx_rules.extraction.dataset import Attribute, Dataset
+from rerx_rules.extraction.constraints import (
+    known_class,
+    read_costs,
+    read_directions,
+    with_direction,
+    with_special_codes,
+)
+from rerx_rules.extraction.dataset import Attribute, Dataset, Rows
+from rerx_rules.extraction.weights import FEW_ROWS, weighted_rows
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.labels import class_text
@@ -53,39 +62,73 @@ def read_labels(target: Any) -> np.ndarray:
     return np.asarray(labels)
 
 
-def read_dataset(frame: pd.DataFrame, labels: np.ndarray, *, adverse: object, categorical: Any, ignore: Any) -> Dataset:
+def read_dataset(
+    frame: pd.DataFrame,
+    labels: np.ndarray,
+    *,
+    adverse: object = None,
+    categorical: Any = None,
+    ignore: Any = None,
+    sample_weight: Any = None,
+    costs: Any = None,
+    special: Any = None,
+    never_hurts: Any = None,
+    never_helps: Any = None,
+) -> Dataset:
+    """With weights, its rows need not be those of `frame`; see `weighted_rows`."""
     if len(frame) != len(labels):
         raise DataError(f"the data has {len(frame):,} rows but the target has {len(labels):,}")
     if not len(frame):
         raise DataError("there are no rows to learn from")
+    if not isinstance(special, Mapping | None):
+        raise RerxError(f'special codes go by column, as in {{"months": [-7, -9]}}, not {special!r}')
+    codes = dict(zip(known_columns(special, frame, "to give special codes"), (special or {}).values(), strict=True))
+    rising, falling = (known_columns(names, frame, "to give a direction") for names in (never_hurts, never_helps))
     coded = known_columns(categorical, frame, "to treat as categorical")
     frame = frame.drop(columns=known_columns(ignore, frame, "to ignore"))
     if frame.columns.has_duplicates:
         raise DataError(f"two columns are named `{frame.columns[frame.columns.duplicated()][0]}`; rename one")
-    attributes = [_attribute(name, frame[name], name in coded) for name in frame.columns]
-    if not any(attributes):
+    rows, weights = weighted_rows(sample_weight, len(frame))
+    if sample_weight is not None:
+        frame, labels = frame.iloc[rows], labels[rows]
+    attributes = [each for name in frame.columns if (each := _attribute(name, frame[name], name in coded, rows))]
+    if not attributes:
         raise DataError("there are no columns to learn from, apart from the target")
-    distinct, positions, counts = np.unique(labels, return_inverse=True, return_counts=True)
-    texts = [class_text(label) for label in distinct]
-    adverse_text = _adverse_class(adverse, texts)
+    classes, positions, adverse_text = _classes(labels, weights, adverse)
+    directions = read_directions(rising, falling, adverse_text)
+    attributes = [with_special_codes(each, codes[each.name]) if each.name in codes else each for each in attributes]
+    attributes = [
+        with_direction(each, directions[each.name]) if each.name in directions else each for each in attributes
+    ]
+    return Dataset(frame, tuple(attributes), positions, weights, classes, read_costs(costs, classes), adverse_text)
+
+
+def _classes(labels: np.ndarray, weights: np.ndarray, adverse: object) -> tuple[tuple[str, ...], Rows, str | None]:
+    """The classes in order, each row's place among them, and the adverse one."""
+    distinct, positions = np.unique(labels, return_inverse=True)
+    texts, counts = [class_text(label) for label in distinct], np.bincount(positions, weights)
+    adverse_text = None if adverse is None else known_class(adverse, texts, "adverse class")
     if len(texts) == 1:
         raise DataError(f'the target has only one class, "{texts[0]}"; rules need at least two to tell apart')
     order = sorted(range(len(texts)), key=lambda index: (texts[index] == adverse_text, -counts[index]))
-    classes = tuple(texts[index] for index in order)
-    usable = tuple(filter(None, attributes))
-    return Dataset(
-        frame, usable, np.argsort(order)[positions], np.ones(len(frame)), classes, np.ones(len(classes)), adverse_text
+    return tuple(texts[index] for index in order), np.argsort(order)[positions], adverse_text
+
+
+def in_fixed_order(data: Dataset) -> Dataset:
+    """A few rows are sorted, so that the order in which they came cannot sway the rules."""
+    if len(data.labels) > FEW_ROWS:
+        return data
+    keys = [key for each in data.attributes for key in (each.values, *each.special.values())]
+    order = np.lexsort([data.weights, *keys, data.labels])
+    attributes = tuple(
+        replace(each, values=each.values[order], special={code: rows[order] for code, rows in each.special.items()})
+        for each in data.attributes
     )
+    frame = data.frame.iloc[order]
+    return replace(data, frame=frame, attributes=attributes, labels=data.labels[order], weights=data.weights[order])
 
 
-def _adverse_class(adverse: object, classes: list[str]) -> str | None:
-    if adverse is None or class_text(adverse) in classes:
-        return None if adverse is None else class_text(adverse)
-    listed = ", ".join(f'"{name}"' for name in classes)
-    raise RerxError(f'the adverse class "{class_text(adverse)}" is not in the target, whose classes are {listed}')
-
-
-def _attribute(name: str, column: pd.Series, is_categorical: bool) -> Attribute | None:
+def _attribute(name: str, column: pd.Series, is_categorical: bool, rows: Rows) -> Attribute | None:
     """Nothing for a column that a rule could not test."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         column, is_categorical = column.astype(object), True
@@ -101,7 +144,7 @@ def _attribute(name: str, column: pd.Series, is_categorical: bool) -> Attribute 
     if kind in _NUMERIC:
         values[present] = column[present].to_numpy(dtype=np.float64)
         if np.isinf(values).any():
-            raise DataError(f"column `{name}` is infinite in row {np.isinf(values).argmax() + 1}")
+            raise DataError(f"column `{name}` is infinite in row {rows[np.isinf(values).argmax()] + 1}")
         if not is_categorical:
             return Attribute(name, "number", values)
     values[present], levels = pd.factorize(values[present] if kind in _NUMERIC else column[present], sort=True)

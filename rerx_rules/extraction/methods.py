@@ -18,26 +18,46 @@ _MOST_NUMERIC_CLASSES = 20
 
 
 def extract(
-    data: pd.DataFrame, target: str, *, method: str = "ensemble", task: str | None = None, **settings: Any
+    data: pd.DataFrame,
+    target: str,
+    *,
+    method: str = "ensemble",
+    task: str | None = None,
+    weight: str | None = None,
+    **settings: Any,
 ) -> PolicyClassifier:
     """Learn rules for the column `target` from the others, and return the fitted estimator.
 
-    `settings` are the arguments of the method's estimator. A numeric target holds classes if it has at most 20
-    values, all whole, or if `task` is "classify".
+    `weight` names a column of sample weights, and `settings` are the arguments of the method's estimator. A numeric
+    target holds classes if it has at most 20 values, all whole, or if `task` is "classify".
     """
     if method not in METHODS:
         raise RerxError(f"there is no method `{method}`, only {', '.join(METHODS)}{did_you_mean(method, METHODS)}")
     estimator = METHODS[method]()
     for name in settings:
         if name not in (accepted := estimator.get_params()):
-            raise RerxError(f"the method `{method}` has no setting `{name}`{did_you_mean(name, accepted)}")
+            hint = f"; `{able[0]}` has" if (able := methods_with(name)) else did_you_mean(name, accepted)
+            raise RerxError(f"the method `{method}` has no setting `{name}`{hint}")
     frame = as_frame(data)
-    (name,) = known_columns([target], frame, "to use as the target")
-    if isinstance(frame[name], pd.DataFrame):
-        raise DataError(f"two columns are named `{name}`; rename one")
+    name = _one_column(frame, target, "to use as the target")
     _require_classes(frame[name], task)
     estimator.set_params(**settings)
-    return estimator.fit(frame.drop(columns=name), frame[name])
+    columns = frame.drop(columns=name)
+    if weight is None:
+        return estimator.fit(columns, frame[name])
+    weight = _one_column(columns, weight, "to use as the weights")
+    return estimator.fit(columns.drop(columns=weight), frame[name], sample_weight=columns[weight])
+
+
+def methods_with(setting: str) -> list[str]:
+    return [method for method, estimator in METHODS.items() if setting in estimator().get_params()]
+
+
+def _one_column(frame: pd.DataFrame, wanted: object, purpose: str) -> str:
+    (name,) = known_columns([wanted], frame, purpose)
+    if isinstance(frame[name], pd.DataFrame):
+        raise DataError(f"two columns are named `{name}`; rename one")
+    return name
 
 
 def _require_classes(target: pd.Series, task: str | None) -> None:

@@ -18,13 +18,14 @@ class _Known:
     """What the rules above have settled about a row, which need not be said again."""
 
     levels: Mapping[Attribute, frozenset[int]] = field(default_factory=dict)
-    present: frozenset[Attribute] = frozenset()
+    gaps: Mapping[Attribute, frozenset[float | None]] = field(default_factory=dict)
 
     def given(self, question: Question) -> _Known:
         if isinstance(question, Hyperplane | Override):
             return self
         attribute = question.attribute
-        known = self if question.if_missing else replace(self, present=self.present | {attribute})
+        left = self.gaps_of(attribute) - {question.code} if isinstance(question, Missing) else frozenset()
+        known = self if question.if_missing else replace(self, gaps={**self.gaps, attribute: left})
         if isinstance(question, Among):
             return replace(known, levels={**self.levels, attribute: self.possible(attribute) & question.levels})
         return known
@@ -32,8 +33,11 @@ class _Known:
     def possible(self, attribute: Attribute) -> frozenset[int]:
         return self.levels.get(attribute, attribute.codes)
 
+    def gaps_of(self, attribute: Attribute) -> frozenset[float | None]:
+        return self.gaps.get(attribute, attribute.gaps)
+
     def may_be_missing(self, attribute: Attribute) -> bool:
-        return attribute.optional and attribute not in self.present
+        return None in self.gaps_of(attribute)
 
 
 def as_draft(tree: Tree, classes: Sequence[str], prefix: str = "") -> n.Policy:
@@ -79,7 +83,7 @@ def _condition(question: Question, known: _Known) -> n.Expression:
         return n.Compare(linear(terms), ">" if question.above else "<=", n.Number(question.cut))
     name = n.Name(question.attribute.name)
     if isinstance(question, Missing):
-        return n.IsMissing(name, negated=not question.if_missing)
+        return _gap_test(question, known)
     takes_missing = question.if_missing and known.may_be_missing(question.attribute)
     if isinstance(question, Among):
         possible = known.possible(question.attribute)
@@ -88,12 +92,22 @@ def _condition(question: Question, known: _Known) -> n.Expression:
         if possible <= question.levels and not takes_missing:
             return n.IsMissing(name, negated=True)
     test = _membership(question, known) if isinstance(question, Among) else _comparison(question)
+    codes = sorted(gap for gap in known.gaps_of(question.attribute) if gap is not None and question.if_missing)
+    return any_of([test, *([n.IsMissing(name)] if takes_missing else []), *([one_of(name, codes)] if codes else [])])
+
+
+def _gap_test(question: Missing, known: _Known) -> n.Expression:
+    name = n.Name(question.attribute.name)
+    if question.code is None:
+        return n.IsMissing(name, negated=not question.if_missing)
+    test = one_of(name, [question.code], negated=not question.if_missing)
+    takes_missing = not question.if_missing and known.may_be_missing(question.attribute)
     return any_of([test, n.IsMissing(name)]) if takes_missing else test
 
 
 def _filled(attribute: Attribute, known: _Known) -> n.Expression:
     name = n.Name(attribute.name)
-    return n.Fill(name, attribute.fill) if known.may_be_missing(attribute) else name
+    return n.Fill(name, attribute.fill) if known.gaps_of(attribute) else name
 
 
 def _comparison(question: Threshold) -> n.Expression:

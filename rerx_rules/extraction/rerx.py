@@ -1,20 +1,23 @@
 """Re-RX as a scikit-learn classifier."""
 
-from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyClassifier, require_share, require_whole
+from rerx_rules.extraction.base import OPTIONS, PolicyClassifier, require_share, require_whole
 from rerx_rules.extraction.dataset import Dataset, Rows
-from rerx_rules.extraction.encoding import NetworkTrainer
+from rerx_rules.extraction.encoding import NetworkTrainer, features_of
 from rerx_rules.extraction.phrasing import as_draft
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.recursion import Recursion
 from rerx_rules.extraction.tree import Tree
 from rerx_rules.language import nodes as n
 
+# No class counts for more than about 50 of the other.
+_STEEPEST_TILT = 4.0
 
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class ReRXClassifier(PolicyClassifier):
     """Recursive rule extraction from pruned neural networks. After `fit`, `policy_` is the whole model.
 
@@ -26,6 +29,10 @@ class ReRXClassifier(PolicyClassifier):
         more than `max_error` of those (δ2).
     hidden_units : by default one for two classes, and otherwise one for each class, up to five.
     adverse : the class for which a person is owed reasons. Invalid rows take it too.
+    costs : what a wrong decision costs on a row of each class, as in `{"bad": 5}`; 1 for any other.
+    approval_rate : the share of the training rows to approve, as nearly as the rules allow.
+    never_hurts, never_helps : names of columns with a direction. Re-RX refuses them; `ScorecardClassifier` does not.
+    special : for each column, the codes that are not quantities, as in `{"months": [-7, -9]}`.
     categorical : names of numeric columns that hold codes.
     ignore : names of columns to leave out.
     random_state : the same data and seed give the same policy.
@@ -33,31 +40,12 @@ class ReRXClassifier(PolicyClassifier):
     """
 
     method = "rerx"
+    honours = OPTIONS - {"directions"}
 
-    def __init__(
-        self,
-        *,
-        max_conditions: int = DEFAULT_MAX_CONDITIONS,
-        split_continuous: bool = False,
-        min_support: float = 0.05,
-        max_error: float = 0.05,
-        hidden_units: int | None = None,
-        adverse: object = None,
-        categorical: Sequence[str] | None = None,
-        ignore: Sequence[str] | None = None,
-        random_state: Any = 0,
-        verbose: bool = False,
-    ) -> None:
-        self.max_conditions = max_conditions
-        self.split_continuous = split_continuous
-        self.min_support = min_support
-        self.max_error = max_error
-        self.hidden_units = hidden_units
-        self.adverse = adverse
-        self.categorical = categorical
-        self.ignore = ignore
-        self.random_state = random_state
-        self.verbose = verbose
+    split_continuous: bool = False
+    min_support: float = 0.05
+    max_error: float = 0.05
+    hidden_units: int | None = None
 
     def _check_settings(self) -> None:
         super()._check_settings()
@@ -68,7 +56,18 @@ class ReRXClassifier(PolicyClassifier):
 
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
         progress.say(f"Learning from {len(data.labels):,} rows")
-        return as_draft(self._tree(NetworkTrainer(data, rng, progress), data.rows), data.classes)
+        return as_draft(self._tree(self._trainer(data, rng, progress), data.rows), data.classes)
+
+    def _trainer(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> NetworkTrainer:
+        """A tree only splits near its own boundary, so the classes are weighted to put that where it is wanted."""
+        costs = data.costs
+        if self.approval_rate is not None and len(data.classes) == 2:
+            pruned = NetworkTrainer(data, rng, progress).fit(features_of(data.attributes), data.rows, self.hidden_units)
+            risks = pruned.network.logits(pruned.encoding.inputs(data.rows))[:, 0]
+            order = np.argsort(risks)
+            margin = np.interp(self.approval_rate, data.weights[order].cumsum() / data.weights.sum(), risks[order])
+            costs = np.exp([0, -np.clip(margin, -_STEEPEST_TILT, _STEEPEST_TILT)])
+        return NetworkTrainer(data.weighted_by(costs), rng, progress)
 
     def _tree(self, trainer: NetworkTrainer, rows: Rows) -> Tree:
         return Recursion(

@@ -30,7 +30,7 @@ class Among:
 
 @dataclass(frozen=True)
 class Threshold:
-    """`value > cut` if `above`, else `value <= cut`."""
+    """`value > cut` if `above`, else `value <= cut`. Special codes go with the missing values."""
 
     attribute: Attribute
     cut: float
@@ -47,11 +47,14 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Missing:
+    """The value is missing or, given a special `code`, is that code. Unless `if_missing`, the opposite."""
+
     attribute: Attribute
     if_missing: bool = True
+    code: float | None = None
 
     def holds(self, rows: Rows) -> Mask:
-        return np.asarray(np.isnan(self.attribute.values[rows]) == self.if_missing)
+        return np.asarray(self.attribute.holds_gap(self.code)[rows] == self.if_missing)
 
     def negated(self) -> Missing:
         return replace(self, if_missing=not self.if_missing)
@@ -99,9 +102,13 @@ Question: TypeAlias = Simple | Override
 def conditions_to_ask(question: Question) -> int:
     """The most conditions that it takes to write the question, or its opposite if that is shorter."""
     if isinstance(question, Override):
-        return sum(conditions_to_ask(part) + _also_tests_missing(part) for part in question.parts)
+        return sum(conditions_to_ask(part) + _tests_of_gaps(part) for part in question.parts)
     return len(question.terms) if isinstance(question, Hyperplane) else 1
 
 
-def _also_tests_missing(question: Simple) -> bool:
-    return isinstance(question, Among | Threshold) and question.if_missing and question.attribute.optional
+def _tests_of_gaps(question: Simple) -> int:
+    if isinstance(question, Missing):
+        return question.code is not None and not question.if_missing and question.attribute.optional
+    if isinstance(question, Hyperplane) or not question.if_missing:
+        return 0
+    return question.attribute.optional + bool(question.attribute.special)

@@ -1,0 +1,64 @@
+"""The flags of `rerx extract` that only some users need, by help panel."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rerx_rules.language.errors import RerxError
+
+COLUMNS, LENDING, SCORECARD, RERX = "Columns", "Lending", "Scorecard", "Re-RX and its ensemble"
+
+
+def option(metavar: str, text: str, panel: str | None = None, **settings: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **settings)
+
+
+Ignore = Annotated[list[str] | None, option("COL", "Leave this column out. Repeatable.", COLUMNS)]
+Categorical = Annotated[list[str] | None, option("COL", "This column holds codes. Repeatable.", COLUMNS)]
+Numeric = Annotated[list[str] | None, option("COL", "This column holds quantities. Repeatable.", COLUMNS)]
+Special = Annotated[
+    list[str] | None, option("COL=N,N", "These values of the column are codes, not quantities. Repeatable.", COLUMNS)
+]
+Weight = Annotated[str | None, option("COL", "This column holds each row's weight, and is no input.", COLUMNS)]
+
+Adverse = Annotated[str | None, option("CLASS", "The class for which a person is owed reasons.", LENDING)]
+Cost = Annotated[
+    list[str] | None,
+    option("CLASS=N", "What a wrong decision on a row of this class costs; 1 otherwise. Repeatable.", LENDING),
+]
+ApprovalRate = Annotated[float | None, option("SHARE", "Approve this share of the rows, such as 0.7.", LENDING)]
+ReferBand = Annotated[
+    tuple[float, float] | None, option("LOW HIGH", "Refer between these probabilities of the adverse class.", LENDING)
+]
+NeverHurts = Annotated[list[str] | None, option("COL", "More of this never worsens the outcome. Repeatable.", LENDING)]
+NeverHelps = Annotated[list[str] | None, option("COL", "More of this never improves the outcome. Repeatable.", LENDING)]
+
+BaseScore = Annotated[float | None, option("N", "The score at the base odds; 600 if not given.", SCORECARD)]
+BaseOdds = Annotated[float | None, option("N", "Good to bad at the base score; 50 if not given.", SCORECARD)]
+PointsToDouble = Annotated[float | None, option("N", "The points that double the odds; 20 if not given.", SCORECARD)]
+
+SplitContinuous = Annotated[
+    bool, typer.Option("--split-continuous", help="Let the tree cut continuous columns.", rich_help_panel=RERX)
+]
+HiddenUnits = Annotated[int | None, option("N", "The size of the network before pruning.", RERX, min=1)]
+Stages = Annotated[int | None, option("N", "The most stages of the ensemble; 3 if not given.", RERX, min=1)]
+SampleProportion = Annotated[
+    float | None, option("SHARE", "The share of its rows on which each stage trains; 1 if not given.", RERX)
+]
+SaveStages = Annotated[Path | None, option("FOLDER", "Write stage1.rules, stage2.rules and so on here.", RERX)]
+
+
+def parse_special(settings: list[str] | None) -> dict[str, list[float]]:
+    special: dict[str, list[float]] = {}
+    for setting in settings or ():
+        name, _, listed = setting.rpartition("=")
+        try:
+            codes = [float(code) for code in listed.split(",")]
+        except ValueError:
+            codes = [math.nan]
+        if not name or not all(map(math.isfinite, codes)):
+            raise RerxError(f"--special takes a column and numbers, as in months=-7,-9, not `{setting}`")
+        special.setdefault(name, []).extend(codes)
+    return special

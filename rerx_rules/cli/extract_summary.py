@@ -1,0 +1,50 @@
+"""What `rerx extract` says about the file that it wrote."""
+
+from collections import Counter
+
+from rerx_rules.language.nodes import Policy, Text
+from rerx_rules.language.size import count_conditions, count_rules
+from rerx_rules.language.walk import flatten
+
+
+def summary(policy: Policy, costs: dict[str, float], *, is_weighted: bool) -> str:
+    cells: Counter[tuple[str, str]] = Counter()
+    for verdict in (arm.verdict for arm in flatten(policy)):
+        if isinstance(verdict.value, Text):
+            cells.update({(verdict.value.value, name): count for name, count in verdict.seen})
+    lines = [f"Rules: {count_rules(policy)}. Conditions: {count_conditions(policy)}. Inputs: {len(policy.inputs)}."]
+    if cells:
+        lines += _on_training_rows(policy, cells, costs, is_weighted)
+    if len(given := {outcome for outcome, _ in cells}) == 1:
+        advice = "; --cost, --approval-rate or --refer-band moves the cut-off" if policy.adverse else ""
+        lines.append(f'Every training row gets "{given.pop()}"{advice}.')
+    if not policy.adverse:
+        lines.append(
+            "No --adverse class was named, so the order of the outcomes means nothing, none has reasons, and an "
+            f'invalid row gets "{policy.invalid}".'
+        )
+    return "\n".join(lines)
+
+
+def _on_training_rows(
+    policy: Policy, cells: Counter[tuple[str, str]], costs: dict[str, float], is_weighted: bool
+) -> list[str]:
+    """`cells` counts the rows by outcome and class."""
+    by_outcome: Counter[str] = Counter()
+    by_class: Counter[str] = Counter()
+    for (outcome, name), count in cells.items():
+        by_outcome[outcome] += count
+        by_class[name] += count
+    total = by_class.total()
+    rows = "the training rows, by weight" if is_weighted else f"the {total:,.0f} training rows"
+    shares = ", ".join(f'"{outcome}" {by_outcome[outcome] / total:.1%}' for outcome in policy.outcomes or ())
+    lines = [f"Outcomes of {rows}: {shares}."]
+    if set(by_outcome) <= set(by_class):
+        right, ((commonest, most),) = sum(cells[name, name] for name in by_class), by_class.most_common(1)
+        lines.append(
+            f'Right on {right / total:.1%} of {rows}; always "{commonest}" would be right on {most / total:.1%}.'
+        )
+        if costs:
+            cost = sum((count - cells[name, name]) * costs.get(name, 1) for name, count in by_class.items())
+            lines.append(f"Mean cost on those rows: {cost / total:.3g}.")
+    return [*lines, "New rows usually do worse: measure them with `rerx evaluate`."]
