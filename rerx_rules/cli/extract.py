@@ -8,6 +8,7 @@ import typer
 from rerx_rules.cli import extract_options as flags
 from rerx_rules.cli.common import Output, emit, note, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.extract_from import retrained_text
 from rerx_rules.cli.extract_options import option
 from rerx_rules.cli.extract_summary import summary
 from rerx_rules.language.errors import RerxError
@@ -20,7 +21,10 @@ def extract(
     data: DataSource,
     target: Annotated[str, option("COL", "The column to predict.")],
     output: Output = None,
-    method: Annotated[str, option("NAME", "scorecard, rerx or ensemble.")] = "ensemble",
+    old: Annotated[
+        Path | None, typer.Option("--from", metavar="RULES", help="Retrain this file, changing as little as possible.")
+    ] = None,
+    method: Annotated[str | None, option("NAME", "scorecard, rerx or ensemble; ensemble if not given.")] = None,
     seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
     max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
     task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
@@ -66,6 +70,12 @@ def extract(
         "n_stages": stages,
         "sample_proportion": sample_proportion,
     }
+    if old is not None:
+        settings |= {"method": method, "task": task, "refer_band": refer_band, "save_stages": save_stages}
+        columns = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
+        emit(retrained_text(old, data, target, settings, columns, weight=weight, seed=seed, quiet=quiet), output)
+        return
+    method = "ensemble" if method is None else method
     given = {name: value for name, value in settings.items() if value is not None}
     _require_settings(method, given)
     if save_stages is not None and method != "ensemble":

@@ -1,0 +1,84 @@
+"""How much of a rule file retraining changes on a resample, and what it recovers after drift in one column."""
+
+import difflib
+import warnings
+
+import numpy as np
+import pandas as pd
+from protocol import data_folder, folds, print_table, read, reloaded, score
+from sklearn.base import BaseEstimator, clone
+
+import rerx_rules as rx
+from rerx_rules.language.walk import flatten, names_in
+
+DATA_SETS = ("german", "hmeq", "taiwan")
+
+
+def lines_of(policy: rx.Policy, starts: str | tuple[str, ...] = "") -> list[str]:
+    return [line for line in map(str.strip, rx.dumps(policy).splitlines()) if line and line.startswith(starts)]
+
+
+def changed_share(old: list[str], new: list[str]) -> float:
+    """Lines altered, added or removed, over the lines that there were."""
+    edits = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return sum(max(b - a, d - c) for tag, a, b, c, d in edits if tag != "equal") / max(len(old), 1)
+
+
+def drifted(X: pd.DataFrame, column: str, training: pd.Series) -> pd.DataFrame:
+    """The column's values in reverse order: what was low is high."""
+    known, present = np.sort(training.dropna().unique()), X[column].notna()
+    places = np.searchsorted(known, X.loc[present, column]).clip(max=len(known) - 1)
+    if training.dtype.kind in "if" and len(known) > 20:
+        known = np.sort(training.dropna())
+        places = np.searchsorted(known, X.loc[present, column]).clip(max=len(known) - 1)
+    X = X.copy()
+    X.loc[present, column] = known[::-1][places]
+    return X
+
+
+def deciding_lines(policy: rx.Policy, column: str) -> set[object]:
+    """The score lines on the column, or the rules that test it with their outcomes."""
+    if policy.odds:
+        return {line for line in policy.definitions[0].lines if column in names_in(line.condition)}
+    return {(arm.conditions, arm.verdict.value) for arm in flatten(policy) if column in names_in(*arm.conditions)}
+
+
+def one_fold(estimator: BaseEstimator, seed: int, X, y, X_test, y_test) -> dict[str, float]:
+    def retrained(frame: pd.DataFrame) -> rx.Policy:
+        return reloaded(rx.retrain(old, frame.assign(**{y.name: y.loc[frame.index].to_numpy()}), y.name))
+
+    old = reloaded(clone(estimator).fit(X, y).policy_)
+    again = retrained(X.sample(frac=1, replace=True, random_state=seed))
+    # Drift is planted where it hurts most, as judged on the training rows.
+    column = min((item.name for item in old.inputs), key=lambda c: score(old, drifted(X, c, X[c]), y)["auc"])
+    moved, moved_test = drifted(X, column, X[column]), drifted(X_test, column, X[column])
+    new = retrained(moved)
+    points = ("add ", "subtract ")
+    return {
+        "score": changed_share(lines_of(old, points), lines_of(again, points)) if old.odds else np.nan,
+        "file": changed_share(lines_of(old), lines_of(again)),
+        "noticed": deciding_lines(old, column) != deciding_lines(new, column),
+        "before": score(old, X_test, y_test)["auc"],
+        "stale": score(old, moved_test, y_test)["auc"],
+        "retrained": score(new, moved_test, y_test)["auc"],
+    }
+
+
+def row(name: str, estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> list[str]:
+    found = pd.DataFrame(one_fold(estimator, seed, *fold) for seed, fold in enumerate(folds(X, y)))
+    shares = [
+        f"{each.mean():.0%} ({each.max():.0%})" if each.notna().all() else "" for each in (found.score, found.file)
+    ]
+    aucs = [f"{found[key].mean():.3f}" for key in ("before", "stale", "retrained")]
+    return [name, estimator.method, *shares, f"{found.noticed.sum()} of {len(found)}", *aucs]
+
+
+if __name__ == "__main__":
+    folder = data_folder(__doc__)
+    warnings.simplefilter("ignore", rx.InvalidRowsWarning)
+    header = ["Data", "Method", "Score lines changed", "File lines changed", "Drifted column's lines changed"]
+    estimators = (rx.ScorecardClassifier(), rx.ReRXClassifier(random_state=0))
+    print_table(
+        [*header, "AUC before drift", "After, old file", "After, retrained"],
+        (row(name, estimator, *read(folder, name)) for name in DATA_SETS for estimator in estimators),
+    )

@@ -1,0 +1,24 @@
+"""What counts as clear evidence."""
+
+import math
+
+from scipy.stats import chi2
+
+from rerx_rules.extraction.network import Floats
+
+# How often chance alone may pass for evidence, among all the changes of one kind that are tried.
+_FALSE_ALARMS = 0.002
+
+
+def needed(tries: float, freedom: int = 1) -> float:
+    """The chi-square that the best of so many tries must reach."""
+    return float(chi2.isf(_FALSE_ALARMS / max(tries, 1), max(freedom, 1)))
+
+
+def as_evidence(weights: Floats) -> Floats:
+    """Whole weights count rows. Others are scaled to the effective number of rows, which uneven weights reduce."""
+    return weights * float(weights.sum() / (weights @ weights)) if (weights % 1).any() else weights
+
+
+def describe(found: float, price: float) -> str:
+    return f"chi-square {found:,.0f}, where {math.ceil(price)} is needed"

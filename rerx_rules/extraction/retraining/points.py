@@ -1,0 +1,171 @@
+"""Which lines of a score the new rows want changed, with the old points as the null hypothesis."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from rerx_rules.extraction.dataset import Mask
+from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.retraining.evidence import needed
+from rerx_rules.extraction.scoring.bins import BinnedTable, Line
+from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines
+from rerx_rules.extraction.scoring.logistic import cross_entropy, curvature, ridges
+from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
+
+Key: TypeAlias = int | Line
+"""An old line by its place, or a new line."""
+
+_MOST_ROUNDS = 8
+# A freed line stays only if it differs from no line at all, at about the usual 5% level.
+_STILL_NEEDED = 4.0
+# A freed line takes no room, but the subset search divides by costs.
+_NO_ROOM = 1e-3
+
+
+@dataclass(frozen=True)
+class OldLine:
+    truth: Mask
+    weight: float
+    size: int
+    keeps_sign: bool
+
+
+@dataclass(frozen=True)
+class Revision:
+    """`shifts` are added to the old log odds of each freed or new line, and `start` to those of every row."""
+
+    shifts: Mapping[Key, float]
+    dropped: frozenset[int]
+    start: float
+    logits: Floats
+    deviance: float
+
+
+@dataclass(frozen=True)
+class Reviser:
+    """`logits` are the old log odds on the rows of `table`. The score may grow by `room` conditions."""
+
+    table: BinnedTable
+    is_good: Floats
+    logits: Floats
+    old: Sequence[OldLine]
+    room: int
+
+    def best(self) -> Revision:
+        best = self.fit((), frozenset())
+        for _ in range(_MOST_ROUNDS):
+            # With no room left, a new line can still earn the place of an old one.
+            trials = [self.settled(self._proposal(best, extra), best.dropped) for extra in (0, 2)]
+            trial = min(trials, key=self.objective)
+            if self.objective(trial) > self.objective(best) - 0.5:
+                break
+            best = trial
+        return best
+
+    def price(self, key: Key) -> float:
+        if isinstance(key, int):
+            return needed(len(self.old) + 1)
+        columns = self.table.columns
+        # Categories are grouped after looking at the labels, which spends a degree of freedom on each.
+        freedom = sum(1 if columns[test.column].is_ordered else columns[test.column].ordinary - 1 for test in key)
+        tries = sum(column.size for column in columns)
+        return max(needed(tries ** len(key)), needed(len(columns) ** len(key), freedom))
+
+    def objective(self, revision: Revision) -> float:
+        return revision.deviance + sum(map(self.price, [*revision.shifts, *revision.dropped]))
+
+    def gain_of_start(self) -> float:
+        return 2 * cross_entropy(self.logits, self.is_good, self.table.weights) - self.fit((), frozenset()).deviance
+
+    def gain(self, revision: Revision, key: Key) -> float:
+        """The deviance that one change saves, given the others."""
+        undone = self.fit([other for other in revision.shifts if other != key], revision.dropped - {key})
+        return undone.deviance - revision.deviance
+
+    def fit(self, keys: Iterable[Key], dropped: frozenset[int]) -> Revision:
+        keys = [key for key in keys if key not in dropped]
+        offset = self._offset(dropped)
+        design, ridge = self._design(keys), ridges(len(keys))
+        weights, loss = self._fit_beside(offset, design, ridge)
+        shifts = dict(zip(keys, weights[1:].tolist(), strict=True))
+        return Revision(shifts, dropped, float(weights[0]), offset + weights @ design, 2 * loss)
+
+    def settled(self, keys: Iterable[Key], dropped: frozenset[int]) -> Revision:
+        """Fitted, less the lines that go against a direction, are no longer needed, or do not fit in the room."""
+        revision = self.fit(keys, dropped)
+        while (smaller := self._smaller(revision)) is not None:
+            revision = smaller
+        return revision
+
+    def _fit_beside(self, offset: Floats, design: Mask, ridge: Floats) -> tuple[Floats, float]:
+        inputs, row_weights = design.astype(np.float64), self.table.weights
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            logits = offset + weights @ inputs
+            slope = inputs @ (row_weights * (expit(logits) - self.is_good)) + ridge * weights
+            return cross_entropy(logits, self.is_good, row_weights) + float(ridge @ weights**2) / 2, slope
+
+        def hessian(weights: Floats) -> Floats:
+            chances = expit(offset + weights @ inputs)
+            return curvature(design, row_weights * chances * (1 - chances)) + np.diag(ridge)
+
+        found = minimize(loss, np.zeros(len(ridge)), jac=True, hess=hessian, method="trust-exact", tol=1e-2)
+        return found.x, float(found.fun)
+
+    def _smaller(self, revision: Revision) -> Revision | None:
+        for key, shift in revision.shifts.items():
+            smaller = self._without(revision, key)
+            worth = _STILL_NEEDED if isinstance(key, int) else self.price(key)
+            if self._goes_against(key, shift) or smaller.deviance - revision.deviance < worth:
+                return smaller
+        if self._growth(revision) <= self.room:
+            return None
+        kept = [place for place in range(len(self.old)) if place not in revision.dropped]
+        return min(
+            (self._without(revision, key) for key in dict.fromkeys([*revision.shifts, *kept])), key=self.objective
+        )
+
+    def _without(self, revision: Revision, key: Key) -> Revision:
+        dropped = revision.dropped | {key} if isinstance(key, int) else revision.dropped
+        return self.fit([other for other in revision.shifts if other != key], dropped)
+
+    def _goes_against(self, key: Key, shift: float) -> bool:
+        if isinstance(key, int):
+            return self.old[key].keeps_sign and (self.old[key].weight + shift) * self.old[key].weight < 0
+        return shift * (self.table.sign(key) or 0) < 0
+
+    def _growth(self, revision: Revision) -> int:
+        added = sum(len(key) for key in revision.shifts if not isinstance(key, int))
+        return added - sum(self.old[place].size for place in revision.dropped)
+
+    def _offset(self, dropped: frozenset[int]) -> Floats:
+        return np.asarray(self.logits - sum(self.old[place].truth * self.old[place].weight for place in dropped))
+
+    def _design(self, keys: Sequence[Key]) -> Mask:
+        rows = (self.old[key].truth if isinstance(key, int) else self.table.design([key])[1] for key in keys)
+        return np.array([np.ones(self.table.size, bool), *rows])
+
+    def _proposal(self, revision: Revision, extra_room: int) -> list[Key]:
+        table, chances = self.table, expit(revision.logits)
+        gradient, hessian = table.weights * (self.is_good - chances), table.weights * chances * (1 - chances)
+        added = [key for key in revision.shifts if not isinstance(key, int)]
+        offered = single_lines(table, added, gradient, hessian)
+        offered += paired_lines(table, added, gradient, hessian, needed(len(offered) ** 2))
+        kept = [place for place in range(len(self.old)) if place not in revision.dropped]
+        keys = list(dict.fromkeys([*revision.shifts, *kept, *(k for k in offered if table.sign(k) is not None)]))
+        design, fitted = self._design(keys), np.array([revision.start, *revision.shifts.values()])
+        matrix = curvature(design, hessian)
+        problem = Quadratic(
+            matrix + np.diag(ridges(len(keys)) + 1e-6 * np.diag(matrix)),
+            design @ gradient.astype(np.float32) + matrix[:, : len(fitted)] @ fitted,
+            np.array([0, *(_NO_ROOM if isinstance(key, int) else len(key) for key in keys)], float),
+            np.array([0, *map(self.price, keys)]),
+            np.array([0, *(0 if isinstance(key, int) else table.sign(key) for key in keys)], float),
+        )
+        # One more than the room, of which the freed lines take a sliver; `settled` enforces the limit itself.
+        budget = self.room + sum(self.old[place].size for place in revision.dropped) + extra_room + 1
+        return [keys[place - 1] for place in best_subset(problem, list(range(len(fitted))), budget).chosen[1:]]

@@ -1,0 +1,114 @@
+"""The old policy and new rows in, the new policy out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from rerx_rules.engine.frames import column_named
+from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, require_whole
+from rerx_rules.extraction.constraints import read_costs
+from rerx_rules.extraction.dataset import Dataset
+from rerx_rules.extraction.intake import as_frame, known_columns, read_labels
+from rerx_rules.extraction.retraining.guard import Guard
+from rerx_rules.extraction.retraining.rule_lists import retrained_rules
+from rerx_rules.extraction.retraining.sample import Report, valid_sample, widened
+from rerx_rules.extraction.retraining.scorecards import ScoreEditor
+from rerx_rules.extraction.retraining.seen import refreshed
+from rerx_rules.extraction.suspects import warn_of_suspects
+from rerx_rules.extraction.weights import weighted_rows
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.labels import class_text
+from rerx_rules.language.size import count_conditions
+from rerx_rules.language.walk import flatten
+
+
+def retrain(
+    old: n.Policy,
+    data: Any,
+    target: str,
+    *,
+    max_conditions: int | None = None,
+    sample_weight: Any = None,
+    costs: Mapping[Any, float] | None = None,
+    categorical: Sequence[str] | None = None,
+    ignore: Sequence[str] | None = None,
+    random_state: int = 0,
+    report: Report | None = None,
+) -> n.Policy:
+    """`old`, changed only where the rows of `data` clearly support it; `old` itself if they support no change.
+
+    `report` is given a sentence for each change and its evidence, and for each that an assertion or test forbids.
+    `max_conditions` is 32 or the size of `old`, whichever is larger, unless given. `costs` are for rule lists.
+    `categorical` and `ignore` are about the columns that `old` does not declare, which a new condition may test.
+    """
+    say = report or (lambda _: None)
+    limit, classes, frame = _limit(old, max_conditions), _classes(old), as_frame(data)
+    require_whole("random_state", random_state, 0)
+    if costs and old.odds:
+        raise RerxError("costs cannot be honoured in retraining a scorecard, which keeps its cut-offs; edit those")
+    labels = _labels(column_named(frame, str(target)), classes)
+    coded = _undeclared(old, known_columns(categorical, frame, "to treat as categorical"), "be made categorical")
+    ignored = _undeclared(old, known_columns(ignore, frame, "to ignore"), "be ignored")
+    frame = frame.drop(columns=[*_undeclared(old, [str(target)], "be the target"), *ignored])
+    kept, weights = weighted_rows(sample_weight, len(frame))
+    rows = Dataset(frame.iloc[kept], (), labels[kept], weights, classes, read_costs(costs, classes))
+    guard = Guard(old)
+    for finding in guard.doubts:
+        say(f"Not guarded: in the old file, {finding.message}.")
+    policy = widened(old, rows.frame, guard, say)
+    sample = valid_sample(policy, rows, coded, say)
+    changed: set[str] = set()
+    with threadpool_limits(limits=1, user_api="blas"):
+        if policy.odds:
+            room, rng = limit - count_conditions(policy), np.random.default_rng(random_state)
+            policy = ScoreEditor(policy, policy.odds, sample, room, rng).retrained(guard, say)
+        else:
+            policy, changed = retrained_rules(policy, sample, limit, guard, say)
+    policy = refreshed(policy, sample, changed, say)
+    added = [item.name for item in policy.inputs[len(old.inputs) :]]
+    for name in added:
+        say(f"Changed: `{name}` is a new input. Ignore the column if decisions must not depend on it.")
+    warn_of_suspects(replace(sample.data, attributes=tuple(a for a in sample.data.attributes if a.name in added)))
+    if policy == old:
+        say(f"Nothing changed, on the evidence of {len(sample.weights):,} rows.")
+    return old if policy == old else policy
+
+
+def _limit(old: n.Policy, max_conditions: int | None) -> int:
+    size = count_conditions(old)
+    if max_conditions is None:
+        return max(size, DEFAULT_MAX_CONDITIONS)
+    require_whole("max_conditions", max_conditions, 0)
+    if max_conditions < size:
+        raise RerxError(f"the old file has {size} conditions, and retraining cannot cut it to {max_conditions}")
+    return max_conditions
+
+
+def _classes(old: n.Policy) -> tuple[str, ...]:
+    if old.odds:
+        return old.odds.good, old.odds.bad
+    classes = tuple(dict.fromkeys(name for arm in flatten(old) for name, _ in arm.verdict.seen))
+    if not classes or old.outcomes is None:
+        raise RerxError("there is nothing to retrain: that takes an `odds` item, or rules with classes and `seen`")
+    return classes
+
+
+def _labels(target: pd.Series, classes: tuple[str, ...]) -> np.ndarray:
+    distinct, positions = np.unique(read_labels(target), return_inverse=True)
+    texts = [class_text(label) for label in distinct]
+    if unknown := [text for text in texts if text not in classes]:
+        listed = ", ".join(f'"{name}"' for name in classes)
+        raise DataError(f'the target has the class "{unknown[0]}", but the classes of the old file are {listed}')
+    return np.array([classes.index(text) for text in texts], np.intp)[positions]
+
+
+def _undeclared(old: n.Policy, names: list[str], fate: str) -> list[str]:
+    for item in old.inputs:
+        if item.name in names:
+            raise RerxError(f"`{item.name}` is an input of the old file, so it cannot {fate}; edit that file first")
+    return names
