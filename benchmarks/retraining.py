@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from protocol import data_folder, folds, print_table, read, reloaded, score
 from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import train_test_split
 
 import rerx_rules as rx
 from rerx_rules.language.walk import flatten, names_in
@@ -26,11 +27,9 @@ def changed_share(old: list[str], new: list[str]) -> float:
 
 def drifted(X: pd.DataFrame, column: str, training: pd.Series) -> pd.DataFrame:
     """The column's values in reverse order: what was low is high."""
-    known, present = np.sort(training.dropna().unique()), X[column].notna()
+    is_quantity = training.dtype.kind in "if" and training.nunique() > 20
+    known, present = np.sort(training.dropna() if is_quantity else training.dropna().unique()), X[column].notna()
     places = np.searchsorted(known, X.loc[present, column]).clip(max=len(known) - 1)
-    if training.dtype.kind in "if" and len(known) > 20:
-        known = np.sort(training.dropna())
-        places = np.searchsorted(known, X.loc[present, column]).clip(max=len(known) - 1)
     X = X.copy()
     X.loc[present, column] = known[::-1][places]
     return X
@@ -64,19 +63,28 @@ def one_fold(estimator: BaseEstimator, seed: int, X, y, X_test, y_test) -> dict[
     }
 
 
+def changed_by_other_rows(estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> str:
+    """Fitted on one half of the rows and retrained on the other, which unlike a resample has its own noise."""
+    X_old, X_new, y_old, y_new = train_test_split(X, y, test_size=0.5, stratify=y, random_state=0)
+    old = reloaded(clone(estimator).fit(X_old, y_old).policy_)
+    new = rx.retrain(old, X_new.assign(**{y.name: y_new}), y.name)
+    return f"{changed_share(lines_of(old), lines_of(new)):.0%}"
+
+
 def row(name: str, estimator: BaseEstimator, X: pd.DataFrame, y: pd.Series) -> list[str]:
     found = pd.DataFrame(one_fold(estimator, seed, *fold) for seed, fold in enumerate(folds(X, y)))
     shares = [
         f"{each.mean():.0%} ({each.max():.0%})" if each.notna().all() else "" for each in (found.score, found.file)
     ]
     aucs = [f"{found[key].mean():.3f}" for key in ("before", "stale", "retrained")]
-    return [name, estimator.method, *shares, f"{found.noticed.sum()} of {len(found)}", *aucs]
+    noticed = f"{found.noticed.sum()} of {len(found)}"
+    return [name, estimator.method, *shares, changed_by_other_rows(estimator, X, y), noticed, *aucs]
 
 
 if __name__ == "__main__":
     folder = data_folder(__doc__)
     warnings.simplefilter("ignore", rx.InvalidRowsWarning)
-    header = ["Data", "Method", "Score lines changed", "File lines changed", "Drifted column's lines changed"]
+    header = ["Data", "Method", "Resample: score lines", "Resample: file", "Other half: file", "Drift: column changed"]
     estimators = (rx.ScorecardClassifier(), rx.ReRXClassifier(random_state=0))
     print_table(
         [*header, "AUC before drift", "After, old file", "After, retrained"],

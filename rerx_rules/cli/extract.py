@@ -54,7 +54,7 @@ def extract(
     from rerx_rules.extraction import methods
 
     costs, codes = parse_costs(cost), flags.parse_special(special)
-    settings = {
+    settings: dict[str, Any] = {
         "max_conditions": max_conditions,
         "adverse": adverse,
         "costs": costs or None,

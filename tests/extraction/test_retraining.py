@@ -163,14 +163,15 @@ def test_at_the_size_limit_a_strong_line_takes_the_place_of_the_weakest():
 
 
 def test_a_direction_holds_against_the_data():
-    new, _ = retrain(CARD + 'assert "a": outcome never worsens with income', scored(income=-40))
+    new, said = retrain(CARD + 'assert "a": outcome never worsens with income', scored(income=-40))
+    assert "Not made: `add 40 if income > 50` changes sign" in said
     assert points_on(new, "income") == []
     assert not [finding for finding in rx.check(new) if finding.severity == "error"]
 
 
 def test_a_change_that_breaks_a_test_is_reported_and_the_others_are_made():
     text = CARD + 'test "Late owner": given (income = 90, late = 4, home = "own") expect "good"'
-    new, said = retrain(text, scored(late=-160, income=90))
+    new, said = retrain(text, scored(late=-200, income=140))
     assert points_on(new, "late") == [-40] and points_on(new, "income")[0] > 40
     assert "Not made: `subtract 40 if late > 2`" in said and '"Late owner"' in said
     assert not [finding for finding in rx.check(new) if finding.severity == "error"]

@@ -1,6 +1,6 @@
 """Which lines of a score the new rows want changed, with the old points as the null hypothesis."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -85,6 +85,14 @@ class Reviser:
         """The deviance that one change saves, given the others."""
         undone = self.fit([other for other in revision.shifts if other != key], revision.dropped - {key})
         return undone.deviance - revision.deviance
+
+    def held_back(self, revision: Revision) -> Iterator[tuple[int, float]]:
+        """The old lines that the rows would clearly reverse but for a direction, each with the deviance at stake."""
+        for place in (place for place, line in enumerate(self.old) if line.keeps_sign):
+            freed = self.fit(dict.fromkeys([*revision.shifts, place]), revision.dropped - {place})
+            gain = revision.deviance - freed.deviance
+            if gain > self.price(place) and self._goes_against(place, freed.shifts[place]):
+                yield place, gain
 
     def fit(self, keys: Iterable[Key], dropped: frozenset[int]) -> Revision:
         keys = [key for key in keys if key not in dropped]

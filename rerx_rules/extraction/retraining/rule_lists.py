@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from rerx_rules.analysis.findings import list_names
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.dataset import Mask, Rows
 from rerx_rules.extraction.network import Floats
@@ -48,6 +49,11 @@ def retrained_rules(
     data = sample.data
     columns = [BinnedColumn(place, each, data.rows, data.weights) for place, each in enumerate(data.attributes)]
     fixed = {arm.name for arm in flatten(policy) if not _follows_its_rows(arm.verdict, sample)}
+    if overruled := [arm.name for arm in flatten(policy) if arm.name in fixed and arm.verdict.seen]:
+        report(
+            f"Kept: the outcome of {list_names(overruled)}, which does not follow from `seen`. If costs decided it, "
+            "give them again."
+        )
     changed: set[str] = set()
     refused: set[Hashable] = set()
     for _ in range(_MOST_EDITS):
@@ -73,7 +79,8 @@ def _follows_its_rows(verdict: n.Verdict, sample: Sample) -> bool:
     """An outcome that is not the cheapest for its own `seen` was chosen on other grounds, as a hand-written one was."""
     classes = sample.data.classes
     stakes = seen_counts(verdict, classes) * sample.data.costs
-    return stakes.any() and verdict.value in [n.Text(classes[at]) for at in np.flatnonzero(stakes == stakes.max())]
+    cheapest = [n.Text(classes[at]) for at in np.flatnonzero(stakes == stakes.max())]
+    return bool(stakes.any()) and verdict.value in cheapest
 
 
 def _evidence(saving: Floats, spread: Floats) -> Floats:
@@ -126,7 +133,7 @@ class _Editor:
         name = unused_name(f"{arm.name.replace('.', '_')}_exception", {rule.name for rule in all_rules(self.policy)})
         for column in self.columns:
             codes = column.codes[rows]
-            sums, squares = (np.bincount(codes, values, column.size) for values in (savings, savings**2))
+            sums, squares = np.array([np.bincount(codes, each, column.size) for each in (savings, savings**2)], float)
             if not (tests := _tests(column, sums)):
                 continue
             masks = np.array([column.mask(test) for test in tests])

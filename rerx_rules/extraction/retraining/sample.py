@@ -1,6 +1,6 @@
 """The new rows, read as the old file declares them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -127,7 +127,7 @@ def _declared(item: n.Input, column: Column, trends: set[n.Trend]) -> Attribute 
     if column.categories is None and item.allowed is None:
         return Attribute(item.name, item.type, values, None, special, direction)
     levels = sorted({*_values_in(column, present), *(item.allowed or ())} - set(item.special))
-    codes = column.categories or {level: level for level in levels}
+    codes: Mapping[n.Value, object] = column.categories or {level: level for level in levels}
     places = {codes[level]: place for place, level in enumerate(levels) if level in codes}
     values[present] = pd.Series(values[present]).map(places)
     return Attribute(item.name, item.type, values, tuple(levels), special, direction)

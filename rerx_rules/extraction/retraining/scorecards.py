@@ -51,6 +51,9 @@ class ScoreEditor:
         revision = self.reviser.best()
         if guard.objection(self._written(revision)):
             revision = self._permitted_part(revision, guard, report)
+        for place, gain in self.reviser.held_back(revision):
+            change = f"`{_text(self.score.lines[place])}` changes sign ({describe(gain, self.reviser.price(place))})"
+            report(f"Not made: {change}; an assertion gives its input a direction.")
         policy = self._written(revision)
         if objection := guard.objection(policy):
             report(f"Not made: {self._start_change(revision)}; {objection}.")
@@ -66,10 +69,12 @@ class ScoreEditor:
         reviser = self.reviser
         revision = reviser.fit((), frozenset())
         for key in sorted(self._keys(wanted), key=lambda key: -reviser.gain(wanted, key)):
+            if key in revision.dropped:
+                continue
             trial = reviser.settled([*revision.shifts, key], revision.dropped)
             if reviser.objective(trial) >= reviser.objective(revision):
-                continue
-            if objection := guard.objection(self._written(trial)):
+                report(f"Not made: {self._change(wanted, key)}; it is clear only together with the other changes.")
+            elif objection := guard.objection(self._written(trial)):
                 report(f"Not made: {self._change(trial if key in self._keys(trial) else wanted, key)}; {objection}.")
             else:
                 revision = trial
