@@ -90,7 +90,7 @@ def with_approval_rate(
     else:
         risks = _risks(policy)
         wanted = rate - shares @ (_approved(decisions) & ~np.isin(decisions.arm, list(risks)))
-        sizes = np.bincount(decisions.arm, shares, len(decisions.arms))[list(risks)]
+        sizes = np.bincount(decisions.arm, shares, len(decisions.arms))[list(risks)].astype(np.float64)
         least = _lowest_approved(-np.array(list(risks.values())), sizes, wanted)
         moved = _relabelled(policy, {at: _approval(policy, at) if -r >= least else decline for at, r in risks.items()})
     reached = float(shares @ _approved(decide_table(moved, data)))

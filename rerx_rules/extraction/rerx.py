@@ -6,15 +6,17 @@ import numpy as np
 
 from rerx_rules.extraction.base import OPTIONS, PolicyClassifier, require_share, require_whole
 from rerx_rules.extraction.dataset import Dataset, Rows
-from rerx_rules.extraction.encoding import NetworkTrainer, features_of
+from rerx_rules.extraction.encoding import NetworkTrainer
 from rerx_rules.extraction.phrasing import as_draft
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.recursion import Recursion
-from rerx_rules.extraction.tree import Tree
+from rerx_rules.extraction.tree import Tree, classify
 from rerx_rules.language import nodes as n
 
-# No class counts for more than about 50 of the other.
-_STEEPEST_TILT = 4.0
+# The search for an approval rate: a bisection on the logarithm of the adverse class's weight.
+_STEEPEST_TILT = 5.0
+_MOST_TILTS = 6
+_NEAR_ENOUGH = 0.01
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -60,14 +62,23 @@ class ReRXClassifier(PolicyClassifier):
 
     def _trainer(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> NetworkTrainer:
         """A tree only splits near its own boundary, so the classes are weighted to put that where it is wanted."""
-        costs = data.costs
-        if self.approval_rate is not None and len(data.classes) == 2:
-            pruned = NetworkTrainer(data, rng, progress).fit(features_of(data.attributes), data.rows, self.hidden_units)
-            risks = pruned.network.logits(pruned.encoding.inputs(data.rows))[:, 0]
-            order = np.argsort(risks)
-            margin = np.interp(self.approval_rate, data.weights[order].cumsum() / data.weights.sum(), risks[order])
-            costs = np.exp([0, -np.clip(margin, -_STEEPEST_TILT, _STEEPEST_TILT)])
-        return NetworkTrainer(data.weighted_by(costs), rng, progress)
+        if self.approval_rate is None:
+            return NetworkTrainer(data.weighted_by(data.costs), rng, progress)
+        seed, is_adverse = rng.integers(2**31), np.array(data.classes) == data.adverse
+
+        def tilted(tilt: float) -> NetworkTrainer:
+            return NetworkTrainer(data.weighted_by(np.exp(tilt * is_adverse)), np.random.default_rng(seed), progress)
+
+        misses, low, high = {}, -_STEEPEST_TILT, _STEEPEST_TILT
+        for _ in range(_MOST_TILTS):
+            tilt = (low + high) / 2
+            declined = is_adverse[classify(self._tree(tilted(tilt), data.rows), data)]
+            surplus = np.average(~declined, weights=data.weights) - self.approval_rate
+            misses[tilt] = abs(surplus)
+            if misses[tilt] <= _NEAR_ENOUGH:
+                break
+            low, high = (tilt, high) if surplus > 0 else (low, tilt)
+        return tilted(min(misses, key=misses.__getitem__))
 
     def _tree(self, trainer: NetworkTrainer, rows: Rows) -> Tree:
         return Recursion(

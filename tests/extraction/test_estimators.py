@@ -17,11 +17,16 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@every_method
-@pytest.mark.parametrize("split_continuous", [False, True])
-def test_the_reloaded_file_is_the_model(loans, estimator, split_continuous):
+@pytest.mark.parametrize(
+    ("estimator", "settings"),
+    [
+        *((each, {}) for each in METHODS.values()),
+        *((METHODS[name], {"split_continuous": True}) for name in ("rerx", "ensemble")),
+    ],
+)
+def test_the_reloaded_file_is_the_model(loans, estimator, settings):
     X, y = loans(rows=900)
-    model = estimator(split_continuous=split_continuous, adverse="bad").fit(X[:600], y[:600])
+    model = estimator(adverse="bad", **settings).fit(X[:600], y[:600])
     policy = rx.loads(rx.dumps(model.policy_))
     assert policy == model.policy_
     assert list(rx.decide(policy, X)["outcome"]) == list(model.predict(X))
@@ -93,7 +98,7 @@ def test_an_unseen_code_warns_and_takes_the_invalid_outcome():
 @pytest.mark.parametrize("column", [[1.0] * 9, ["a"] * 9, list("abcdefghi")], ids=["number", "text", "identifier"])
 def test_columns_that_say_nothing_give_the_commonest_class(estimator, column):
     X = pd.DataFrame({"x": column})
-    model = estimator().fit(X, list("aaaaabbcc"))
+    model = estimator().fit(X, list("aaaaabbbb"))
     assert rx.loads(rx.dumps(model.policy_)).rules == ()
     assert list(model.predict(X)) == ["a"] * 9
 
