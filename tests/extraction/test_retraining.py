@@ -170,9 +170,9 @@ def test_a_direction_holds_against_the_data():
 
 
 def test_a_change_that_breaks_a_test_is_reported_and_the_others_are_made():
-    text = CARD + 'test "Late owner": given (income = 90, late = 4, home = "own") expect "good"'
-    new, said = retrain(text, scored(late=-200, income=140))
-    assert points_on(new, "late") == [-40] and points_on(new, "income")[0] > 40
+    text = CARD + 'test "Late owner": given (income = 10, late = 4, home = "own") expect "bad"'
+    new, said = retrain(text, scored(late=-10, income=-40))
+    assert points_on(new, "late") == [-40] and points_on(new, "income") == [pytest.approx(-40, abs=8)]
     assert "Not made: `subtract 40 if late > 2`" in said and '"Late owner"' in said
     assert not [finding for finding in rx.check(new) if finding.severity == "error"]
 
