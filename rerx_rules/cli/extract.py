@@ -12,6 +12,7 @@ from rerx_rules.cli.extract_from import retrained_text
 from rerx_rules.cli.extract_options import option
 from rerx_rules.cli.extract_summary import summary
 from rerx_rules.language.errors import RerxError
+from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import dump, dumps
 from rerx_rules.language.nodes import Policy
 
@@ -24,7 +25,7 @@ def extract(
     old: Annotated[
         Path | None, typer.Option("--from", metavar="RULES", help="Retrain this file, changing as little as possible.")
     ] = None,
-    method: Annotated[str | None, option("NAME", "scorecard, rerx or ensemble; ensemble if not given.")] = None,
+    method: Annotated[str | None, option("NAME", "auto (the default), scorecard, rerx or ensemble.")] = None,
     seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
     max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
     task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
@@ -47,6 +48,7 @@ def extract(
     stages: flags.Stages = None,
     sample_proportion: flags.SampleProportion = None,
     save_stages: flags.SaveStages = None,
+    plot: Annotated[Path | None, option("FILE", "Plot accuracy against size for what auto tried.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither progress nor the summary.")] = False,
 ) -> None:
     """Learn a rule file from labelled rows."""
@@ -71,15 +73,19 @@ def extract(
         "sample_proportion": sample_proportion,
     }
     if old is not None:
-        settings |= {"method": method, "task": task, "refer_band": refer_band, "save_stages": save_stages}
+        settings |= {"method": method, "task": task, "refer_band": refer_band, "save_stages": save_stages, "plot": plot}
         columns = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
         emit(retrained_text(old, data, target, settings, columns, weight=weight, seed=seed, quiet=quiet), output)
         return
-    method = "ensemble" if method is None else method
+    method = "auto" if method is None else method
     given = {name: value for name, value in settings.items() if value is not None}
     _require_settings(method, given)
     if save_stages is not None and method != "ensemble":
         raise RerxError("--save-stages needs --method ensemble")
+    if plot is not None:
+        if method != "auto":
+            raise RerxError("--plot needs --method auto")
+        require_extra("plots", "--plot", "matplotlib")
     if refer_band is not None:
         _require_refer_band(refer_band, given)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
@@ -96,7 +102,11 @@ def extract(
     if save_stages is not None:
         _save_stages(model.stages_, save_stages)
     emit(dumps(policy), output)
+    if plot is not None:
+        model.selection_.plot(plot)
     if not quiet:
+        if method == "auto":
+            note(model.selection_.describe())
         note(summary(policy, costs, is_weighted=weight is not None))
 
 

@@ -65,7 +65,7 @@ class RuleClassifier(ScorecardClassifier):
             if len(data.classes) > 2:
                 raise DataError("only a scorecard can keep to directions, and it needs a target of two classes")
             return {}
-        settings = {"max_conditions": self.max_conditions, "split_continuous": True}
+        settings: dict[str, Any] = {"max_conditions": self.max_conditions, "split_continuous": True}
         lists: dict[str, PolicyClassifier] = {"rerx": ReRXClassifier(**settings)}
         # A wide network is slow to prune. With two classes, the scorecard already finds the ranges that it would.
         if len(data.classes) > 2:

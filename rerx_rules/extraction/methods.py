@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from rerx_rules.extraction.auto import RuleClassifier
 from rerx_rules.extraction.base import PolicyClassifier
 from rerx_rules.extraction.ensemble import EnsembleReRXClassifier
 from rerx_rules.extraction.intake import as_frame, known_columns
@@ -12,7 +13,8 @@ from rerx_rules.extraction.scorecard import ScorecardClassifier
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 
 METHODS: dict[str, type[PolicyClassifier]] = {
-    estimator.method: estimator for estimator in (ReRXClassifier, EnsembleReRXClassifier, ScorecardClassifier)
+    estimator.method: estimator
+    for estimator in (RuleClassifier, ReRXClassifier, EnsembleReRXClassifier, ScorecardClassifier)
 }
 _MOST_NUMERIC_CLASSES = 20
 
@@ -21,7 +23,7 @@ def extract(
     data: pd.DataFrame,
     target: str,
     *,
-    method: str = "ensemble",
+    method: str = "auto",
     task: str | None = None,
     weight: str | None = None,
     **settings: Any,

@@ -15,7 +15,7 @@ from rerx_rules.extraction.scoring.teacher import taught_chances
 # More rows than this hardly change which lines are chosen. All rows set the points.
 _MOST_SEARCHED_ROWS = 60_000
 # With this many rows of the rarer class, the labels and the teacher count alike; with five times more, only the labels.
-_EVEN_TRUST = 600
+_EVEN_TRUST = 500
 _LINE_PRICE = 5.0
 _LEAST_PRICE = 0.1
 # Multiples of the gain by chance. Once one interaction is beyond doubt, others are likely, and need less proof.
@@ -62,7 +62,7 @@ def _plan(table: BinnedTable, is_good: Floats, budget: int, seed: int) -> tuple[
     if not sure and saving < _CLEAR_SAVING:
         return strict, ()
     # The labels' noise enters the deviance by the square of their share, so prices shrink likewise.
-    trust = rarer**2 / (rarer**2 + _EVEN_TRUST**2)
+    trust = 1 / (1 + (_EVEN_TRUST / rarer) ** 3)
     price, pair_price = max(_LEAST_PRICE, _LINE_PRICE * trust**2), _LINE_PRICE / 2 + strict.pair_price * trust**2
     return Search(table, trust * is_good + (1 - trust) * chances, price, pair_price), interactions
 
