@@ -30,7 +30,11 @@ def evaluate(
     if report_format == ReportFormat.json:
         emit_json(result.to_dict(), output)
     else:
-        tables = _regression_tables(result) if result.confusion is None else _class_tables(result, result.confusion)
+        tables = (
+            _regression_tables(result)
+            if result.confusion is None
+            else _class_tables(result, result.confusion, bool(costs))
+        )
         emit("\n".join(tables), output)
 
 
@@ -44,7 +48,7 @@ def _counts(result: "Evaluation") -> list[tuple[str, str]]:
     return [("rows", rows), ("conditions", f"{result.conditions:,}")]
 
 
-def _class_tables(result: "Evaluation", confusion: dict[str, dict[str, int]]) -> list[str]:
+def _class_tables(result: "Evaluation", confusion: dict[str, dict[str, int]], has_costs: bool) -> list[str]:
     interval = " to ".join(map(percent, result.accuracy_interval or ()))
     summary = [
         *_counts(result),
@@ -52,8 +56,14 @@ def _class_tables(result: "Evaluation", confusion: dict[str, dict[str, int]]) ->
         ("commonest class", percent(result.majority_accuracy)),
         ("balanced accuracy", percent(result.balanced_accuracy)),
         *([("AUC", f"{result.auc:.3f} (ranked by the file's {result.auc_from})")] if result.auc is not None else []),
-        ("cost a row", figure(result.cost)),
+        ("cost a row", figure(result.cost) + ("" if has_costs else " (each error costs 1; see --cost)")),
     ]
+    decided = sum(count for counts in confusion.values() for outcome, count in counts.items() if outcome in confusion)
+    if 0 < decided < result.rows:
+        right = sum(counts.get(label, 0) for label, counts in confusion.items())
+        summary.append(
+            ("given a class", f"{decided / result.rows:.1%} of rows, and {right / decided:.1%} of those right")
+        )
     matrix = [["true class \\ outcome", *next(iter(confusion.values()))]]
     matrix += [[label, *(f"{count:,}" for count in counts.values())] for label, counts in confusion.items()]
     rules = [["rule", "outcome", "rows", "right", *confusion]]

@@ -54,6 +54,7 @@ def extract(
     """Learn a rule file from labelled rows."""
     from rerx_rules.analysis.cutoffs import with_refer_band
     from rerx_rules.extraction import methods
+    from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS
 
     costs, codes = parse_costs(cost), flags.parse_special(special)
     settings: dict[str, Any] = {
@@ -88,6 +89,8 @@ def extract(
         require_extra("plots", "--plot", "matplotlib")
     if refer_band is not None:
         _require_refer_band(refer_band, given)
+        # The band's second cut-off is one of the conditions allowed.
+        given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
         target, categorical=categorical or (), numeric=quantities, ignore=ignore or ()

@@ -16,7 +16,9 @@ def summary(policy: Policy, costs: dict[str, float], *, is_weighted: bool) -> st
     if cells:
         lines += _on_training_rows(policy, cells, costs, is_weighted)
     if len(given := {outcome for outcome, _ in cells}) == 1:
-        advice = "; --cost, --approval-rate or --refer-band moves the cut-off" if policy.adverse else ""
+        advice = (
+            "; --cost, --approval-rate or --refer-band moves the cut-off" if policy.adverse and policy.inputs else ""
+        )
         lines.append(f'Every training row gets "{given.pop()}"{advice}.')
     if not policy.adverse:
         lines.append(

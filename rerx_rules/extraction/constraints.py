@@ -1,6 +1,7 @@
 """Costs, special codes and directions: what the user knows and the data does not say."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -47,6 +48,8 @@ def with_special_codes(attribute: Attribute, codes: Any) -> Attribute:
     if attribute.levels is not None:
         raise DataError(f"`{attribute.name}` holds categories, and only a column of quantities has special codes")
     special = {code: attribute.values == code for code in sorted(set(map(float, listed)))}
+    for code in (code for code, holders in special.items() if not holders.any()):
+        warnings.warn(f"no row holds the special code {code:g} of `{attribute.name}`", stacklevel=2)
     values = np.where(np.isin(attribute.values, list(special)), np.nan, attribute.values)
     return replace(attribute, values=values, special=special)
 

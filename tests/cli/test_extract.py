@@ -21,13 +21,14 @@ def test_rules_go_to_standard_output_and_the_summary_to_standard_error(rerx, loa
     assert rx.dumps(rx.loads(result.out)) == result.out
     assert "input branch: integer in (1, 2, 3)" in result.out
     assert "months > 36" in result.out
-    assert "Stage 1 of 3" in result.err
+    assert "fold 1 of 5" in result.err and "gradient boosting" in result.err
     assert "Right on 93.8% of the 240 training rows" in result.err
     assert "No --adverse class" in result.err
 
 
 def test_flags_reach_the_estimator_and_stages_are_saved(rerx, loans, tmp_path):
     flags = "--stages 2 --sample-proportion 0.9 --seed 3 --max-conditions 2 --adverse bad --split-continuous --quiet"
+    flags += " --method ensemble"
     output, stages = tmp_path / "out.rules", tmp_path / "stages"
     result = rerx("extract", loans, "--target", "status", *flags.split(), "--save-stages", stages, "-o", output)
     assert (result.status, result.out, result.err) == (0, "", "")

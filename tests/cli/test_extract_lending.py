@@ -20,6 +20,7 @@ def test_the_flags_reach_the_file(extract):
     for text in ("special (-9, -7)", "20 at points = 500 doubling every 40", "never worsens with income", "weighted"):
         assert text in result.out
     assert "balance" not in result.out and "date from before" not in result.out
+    assert rx.count_conditions(rx.loads(result.out)) <= 32
     assert '"refer"' in result.err and "Right on" not in result.err
 
 

@@ -12,7 +12,8 @@ from rerx_rules.language.walk import flatten
 every_method = pytest.mark.parametrize("estimator", METHODS.values())
 
 
-@parametrize_with_checks([estimator() for estimator in METHODS.values()])
+# Two folds, since the checks fit some hundred times.
+@parametrize_with_checks([estimator(**{"folds": 2} if name == "auto" else {}) for name, estimator in METHODS.items()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -122,7 +123,7 @@ def test_identifiers_and_dates_stay_out_of_the_rules(loans):
         ({}, {"ignore": ["income"]}, "no columns"),
         ({}, {"adverse": "c"}, 'whose classes are "a", "b"'),
         ({}, {"max_conditions": -1}, "max_conditions must be"),
-        ({}, {"sample_proportion": 0}, "sample_proportion must be"),
+        ({}, {"method": "ensemble", "sample_proportion": 0}, "sample_proportion must be"),
         ({}, {"method": "ensamble"}, "did you mean `ensemble`"),
         ({}, {"method": "rerx", "n_stages": 2}, "no setting `n_stages`"),
         ({}, {"task": "regress"}, "regression"),

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import column_named
 from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, require_whole
 from rerx_rules.extraction.constraints import read_costs
@@ -76,7 +77,16 @@ def retrain(
     warn_of_suspects(replace(sample.data, attributes=tuple(a for a in sample.data.attributes if a.name in added)))
     if policy == old:
         say(f"Nothing changed, on the evidence of {len(sample.weights):,} rows.")
+    else:
+        say(f"Outcomes of the new rows: {_shares(old, rows)} before, and {_shares(policy, rows)} now.")
     return old if policy == old else policy
+
+
+def _shares(policy: n.Policy, rows: Dataset) -> str:
+    outcomes = decide_table(policy, rows.frame, strict=False).outcomes()
+    return ", ".join(
+        f'"{name}" {np.average(outcomes == name, weights=rows.weights):.1%}' for name in policy.outcomes or ()
+    )
 
 
 def _limit(old: n.Policy, max_conditions: int | None) -> int:
