@@ -16,6 +16,8 @@ from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import dump, dumps
 from rerx_rules.language.nodes import Policy
 
+_METHODS_HELP = "auto (the default), scorecard, rerx, ensemble, decompositional, mofn, oblique, refne or refann."
+
 
 @with_data_options
 def extract(
@@ -25,7 +27,7 @@ def extract(
     old: Annotated[
         Path | None, typer.Option("--from", metavar="RULES", help="Retrain this file, changing as little as possible.")
     ] = None,
-    method: Annotated[str | None, option("NAME", "auto (the default), scorecard, rerx or ensemble.")] = None,
+    method: Annotated[str | None, option("NAME", _METHODS_HELP)] = None,
     seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
     max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
     task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
@@ -48,7 +50,7 @@ def extract(
     stages: flags.Stages = None,
     sample_proportion: flags.SampleProportion = None,
     save_stages: flags.SaveStages = None,
-    plot: Annotated[Path | None, option("FILE", "Plot accuracy against size for what auto tried.")] = None,
+    plot: Annotated[Path | None, option("FILE", "Draw the pruned network or, for auto, accuracy against size.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither progress nor the summary.")] = False,
 ) -> None:
     """Learn a rule file from labelled rows."""
@@ -84,8 +86,8 @@ def extract(
     if save_stages is not None and method != "ensemble":
         raise RerxError("--save-stages needs --method ensemble")
     if plot is not None:
-        if method != "auto":
-            raise RerxError("--plot needs --method auto")
+        if method in ("scorecard", "rerx", "ensemble"):
+            raise RerxError(f"--plot has nothing to draw for --method {method}")
         require_extra("plots", "--plot", "matplotlib")
     if refer_band is not None:
         _require_refer_band(refer_band, given)
@@ -106,10 +108,13 @@ def extract(
         _save_stages(model.stages_, save_stages)
     emit(dumps(policy), output)
     if plot is not None:
-        model.selection_.plot(plot)
+        (model.selection_ if hasattr(model, "selection_") else model.network_).plot(plot)
     if not quiet:
-        if method == "auto":
+        if hasattr(model, "selection_"):
             note(model.selection_.describe())
+        if hasattr(model, "fidelity_"):
+            fidelity = f"R² {model.fidelity_:.3f}" if policy.outcomes is None else f"{model.fidelity_:.1%}"
+            note(f"Connections left after pruning: {model.connections_}. Fidelity on the training rows: {fidelity}.")
         note(summary(policy, costs, is_weighted=weight is not None))
 
 

@@ -4,13 +4,12 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
+from rerx_rules.extraction.figures import saved_figure
 from rerx_rules.extraction.network import Floats
-from rerx_rules.language.errors import RerxError
-from rerx_rules.language.extras import require_extra
-from rerx_rules.language.files import replacing
 from rerx_rules.render.layout import text_table
 
 # A loss of this share of what the best policy explains is not worth a longer one.
@@ -83,30 +82,18 @@ class Selection:
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Saves accuracy and AUC against size, in the format that the path's ending names."""
-        require_extra("plots", "plotting", "matplotlib")
-        from matplotlib.figure import Figure
-
         measures = {"accuracy": "Accuracy", **({"auc": "AUC"} if self.reference.auc is not None else {})}
-        figure = Figure((5 * len(measures), 3.8), layout="constrained")
-        for axes, (measure, title) in zip(
-            figure.subplots(1, len(measures), squeeze=False)[0], measures.items(), strict=True
-        ):
-            for method in dict.fromkeys(trial.method for trial in self.trials):
-                points = sorted((t.conditions or 0, getattr(t, measure)) for t in self.trials if t.method == method)
-                axes.plot(*zip(*points, strict=True), marker="o", label=method)
-            axes.axhline(getattr(self.reference, measure), color="grey", linestyle="--", label=self.reference.method)
-            axes.scatter(
-                [self.chosen.conditions or 0],
-                [getattr(self.chosen, measure)],
-                200,
-                "none",
-                edgecolors="black",
-                label="chosen",
-            )
-            axes.set(xlabel="Conditions", ylabel=f"{title}, cross-validated")
-            axes.legend(frameon=False, markerscale=0.7)
-        with replacing(path) as draft:
-            try:
-                figure.savefig(draft, format=draft.suffix[1:] or "png", dpi=150)
-            except ValueError as error:
-                raise RerxError(f"cannot save the plot as {path}: {error}") from None
+        with saved_figure(path, (5 * len(measures), 3.8)) as figure:
+            for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+                self._draw(axes, measure)
+                axes.set(xlabel="Conditions", ylabel=f"{measures[measure]}, cross-validated")
+
+    def _draw(self, axes: Any, measure: str) -> None:
+        for method in dict.fromkeys(trial.method for trial in self.trials):
+            points = sorted((t.conditions or 0, getattr(t, measure)) for t in self.trials if t.method == method)
+            axes.plot(*zip(*points, strict=True), marker="o", label=method)
+        axes.axhline(getattr(self.reference, measure), color="grey", linestyle="--", label=self.reference.method)
+        axes.scatter(
+            self.chosen.conditions, getattr(self.chosen, measure), s=200, c="none", edgecolors="black", label="chosen"
+        )
+        axes.legend(frameon=False, markerscale=0.7)

@@ -9,6 +9,7 @@ import numpy as np
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.base import PolicyClassifier
 from rerx_rules.extraction.dataset import Dataset
+from rerx_rules.extraction.drawing import NetworkSketch
 from rerx_rules.extraction.encoding import PrunedNetwork
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.language import nodes as n
@@ -17,7 +18,7 @@ from rerx_rules.language import nodes as n
 @dataclass(kw_only=True, repr=False, eq=False)
 class NetworkRuleClassifier(PolicyClassifier):
     """After `fit`, `connections_` counts what pruning left of the network, and `fidelity_` is the share of the
-    training rows on which the policy gives the network's class."""
+    training rows on which the policy gives the network's class. `network_.plot(path)` draws it."""
 
     hidden_units: int | None = None
 
@@ -34,6 +35,9 @@ class NetworkRuleClassifier(PolicyClassifier):
         del self._pruned
         by_network = pruned.classes[pruned.network.classify(pruned.encoding.inputs(data.rows))]
         by_rules = decide_table(policy, data.frame).outcomes().codes
+        names = np.array(data.classes, dtype=object)
+        outputs = names[pruned.classes[-pruned.network.output.shape[1] :]]
+        self.network_ = NetworkSketch.of(pruned.network, pruned.encoding, list(outputs), data.rows, names[data.labels])
         self.connections_ = pruned.network.connections
         self.fidelity_ = float(np.average(by_rules == by_network, weights=data.weights))
         return policy
