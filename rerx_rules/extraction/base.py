@@ -1,4 +1,4 @@
-"""What every rule classifier shares: reading the data, and predicting from the policy alone."""
+"""What every estimator shares: reading the data, and predicting from the policy alone."""
 
 import inspect
 import json
@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -49,14 +50,54 @@ def require_share(name: str, value: Any, *, zero: bool = True) -> None:
         raise RerxError(f"{name} must be {'from 0 to' if zero else 'above 0 and at most'} 1, not {value!r}")
 
 
+class PolicyEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose whole model is `policy_`."""
+
+    method: ClassVar[str]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _remember_columns(self, X: Any, frame: pd.DataFrame) -> None:
+        self.n_features_in_ = frame.shape[1]
+        self._columns = list(frame.columns)
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(self._columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _decide(self, X: Any) -> Decisions:
+        """Columns go by name where both `fit` and this call have names, and otherwise by position."""
+        check_is_fitted(self, "policy_")
+        frame = as_frame(X)
+        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            return decide_table(self.policy_, frame)
+        if frame.shape[1] != self.n_features_in_:
+            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
+            raise DataError(f"X has {frame.shape[1]} features, but {expected}")
+        return decide_table(self.policy_, frame.set_axis(self._columns, axis="columns"))
+
+    def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
+        defaults = inspect.signature(type(self)).parameters
+        settings = [
+            f"{name}={_written(value)}"
+            for name, value in self.get_params().items()
+            if name in _ALWAYS_LISTED
+            or (name not in _UNLISTED_SETTINGS and _written(value) != _written(defaults[name].default))
+        ]
+        source = f"{rows} weighted rows" if is_weighted else f"{rows} rows"
+        return [f"Extracted from {source} by the method {self.method}.", f"Settings: {', '.join(settings)}"]
+
+
 @dataclass(kw_only=True, repr=False, eq=False)
-class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class PolicyClassifier(ClassifierMixin, PolicyEstimator, ABC):  # type: ignore[misc]
     """A subclass names its `method`, says which of `OPTIONS` it `honours`, and drafts rules in `_learn`.
 
     With the same decorator as here, it declares only the arguments that are its own.
     """
 
-    method: ClassVar[str]
     honours: ClassVar[frozenset[str]] = frozenset()
 
     max_conditions: int = DEFAULT_MAX_CONDITIONS
@@ -122,12 +163,7 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
         heading = self._heading(len(data.labels), is_weighted=sample_weight is not None)
         self.policy_ = self._finished(draft, data, heading)
         self.classes_ = np.unique(labels)
-        self.n_features_in_ = frame.shape[1]
-        self._columns = list(frame.columns)
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        self._remember_columns(X, frame)
         return self
 
     def _finished(self, draft: n.Policy, data: Dataset, heading: Sequence[str]) -> n.Policy:
@@ -155,35 +191,8 @@ class PolicyClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[mis
             probabilities_of(decisions).reindex(columns=self._class_texts(), fill_value=0), dtype=np.float64
         )
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = True
-        return tags
-
     def _class_texts(self) -> list[str]:
         return [class_text(label) for label in self.classes_]
-
-    def _decide(self, X: Any) -> Decisions:
-        """Columns go by name where both `fit` and this call have names, and otherwise by position."""
-        check_is_fitted(self, "policy_")
-        frame = as_frame(X)
-        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
-            return decide_table(self.policy_, frame)
-        if frame.shape[1] != self.n_features_in_:
-            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
-            raise DataError(f"X has {frame.shape[1]} features, but {expected}")
-        return decide_table(self.policy_, frame.set_axis(self._columns, axis="columns"))
-
-    def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
-        defaults = inspect.signature(type(self)).parameters
-        settings = [
-            f"{name}={_written(value)}"
-            for name, value in self.get_params().items()
-            if name in _ALWAYS_LISTED
-            or (name not in _UNLISTED_SETTINGS and _written(value) != _written(defaults[name].default))
-        ]
-        source = f"{rows} weighted rows" if is_weighted else f"{rows} rows"
-        return [f"Extracted from {source} by the method {self.method}.", f"Settings: {', '.join(settings)}"]
 
 
 def _written(setting: object) -> str:

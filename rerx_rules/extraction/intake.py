@@ -47,13 +47,27 @@ def known_columns(names: str | Iterable[object] | None, frame: pd.DataFrame, pur
     return listed
 
 
-def read_labels(target: Any) -> np.ndarray:
+def _read_target(target: Any) -> np.ndarray:
     if target is None:
         raise DataError("fitting requires y to be passed, but the target y is None")
     if absent := int(np.sum(pd.isna(np.asarray(target, dtype=object)))):
         raise DataError(f"the target is missing (NaN) in {absent:,} of the rows; label them or leave them out")
     labels = np.asarray(target.tolist() if isinstance(target, pd.Series) else target)
-    labels = column_or_1d(labels, warn=True)
+    return np.asarray(column_or_1d(labels, warn=True))
+
+
+def read_quantities(target: Any) -> np.ndarray:
+    values = _read_target(target)
+    if (kind := infer_dtype(values)) not in (*_NUMERIC, "empty"):
+        raise DataError(f"regression needs a target of numbers, but this one has {kind} values")
+    numbers = values.astype(np.float64)
+    if np.isinf(numbers).any():
+        raise DataError(f"the target is infinite in row {np.isinf(numbers).argmax() + 1}")
+    return numbers
+
+
+def read_labels(target: Any) -> np.ndarray:
+    labels = _read_target(target)
     kind = infer_dtype(labels)
     is_whole = kind in _NUMERIC and all(float(label).is_integer() for label in np.unique(labels))
     if not is_whole and kind not in ("string", "boolean", "empty"):
@@ -76,24 +90,17 @@ def read_dataset(
     never_helps: Any = None,
 ) -> Dataset:
     """With weights, its rows need not be those of `frame`; see `weighted_rows`."""
-    if len(frame) != len(labels):
-        raise DataError(f"the data has {len(frame):,} rows but the target has {len(labels):,}")
-    if not len(frame):
-        raise DataError("there are no rows to learn from")
+    require_rows(frame, labels)
     if not isinstance(special, Mapping | None):
         raise RerxError(f'special codes go by column, as in {{"months": [-7, -9]}}, not {special!r}')
     codes = dict(zip(known_columns(special, frame, "to give special codes"), (special or {}).values(), strict=True))
     rising, falling = (known_columns(names, frame, "to give a direction") for names in (never_hurts, never_helps))
     coded = known_columns(categorical, frame, "to treat as categorical")
-    frame = frame.drop(columns=known_columns(ignore, frame, "to ignore"))
-    if frame.columns.has_duplicates:
-        raise DataError(f"two columns are named `{frame.columns[frame.columns.duplicated()][0]}`; rename one")
+    frame = without_ignored(frame, ignore)
     rows, weights = weighted_rows(sample_weight, len(frame))
     if sample_weight is not None:
         frame, labels = frame.iloc[rows], labels[rows]
-    attributes = [each for name in frame.columns if (each := _attribute(name, frame[name], name in coded, rows))]
-    if not attributes:
-        raise DataError("there are no columns to learn from, apart from the target")
+    attributes = read_attributes(frame, coded, rows)
     classes, positions, adverse_text = _classes(labels, weights, adverse)
     directions = read_directions(rising, falling, adverse_text)
     attributes = [with_special_codes(each, codes[each.name]) if each.name in codes else each for each in attributes]
@@ -101,6 +108,27 @@ def read_dataset(
         with_direction(each, directions[each.name]) if each.name in directions else each for each in attributes
     ]
     return Dataset(frame, tuple(attributes), positions, weights, classes, read_costs(costs, classes), adverse_text)
+
+
+def require_rows(frame: pd.DataFrame, labels: np.ndarray) -> None:
+    if len(frame) != len(labels):
+        raise DataError(f"the data has {len(frame):,} rows but the target has {len(labels):,}")
+    if not len(frame):
+        raise DataError("there are no rows to learn from")
+
+
+def without_ignored(frame: pd.DataFrame, ignore: Any) -> pd.DataFrame:
+    frame = frame.drop(columns=known_columns(ignore, frame, "to ignore"))
+    if frame.columns.has_duplicates:
+        raise DataError(f"two columns are named `{frame.columns[frame.columns.duplicated()][0]}`; rename one")
+    return frame
+
+
+def read_attributes(frame: pd.DataFrame, coded: list[str], rows: Rows) -> list[Attribute]:
+    attributes = [each for name in frame.columns if (each := _attribute(name, frame[name], name in coded, rows))]
+    if not attributes:
+        raise DataError("there are no columns to learn from, apart from the target")
+    return attributes
 
 
 def _classes(labels: np.ndarray, weights: np.ndarray, adverse: object) -> tuple[tuple[str, ...], Rows, str | None]:

@@ -1,4 +1,4 @@
-"""A network of tanh hidden units and sigmoid outputs, trained under Setiono's penalty."""
+"""A network of tanh hidden units and sigmoid or linear outputs, trained under Setiono's penalty."""
 
 from __future__ import annotations
 
@@ -11,14 +11,21 @@ from scipy.special import expit
 
 Floats = NDArray[np.float64]
 
+# A share of the target's variance. Without it, an exact fit would make every connection look worth keeping.
+LEAST_NOISE = 1e-4
+
 
 @dataclass(frozen=True)
 class Examples:
-    """One row per example. `targets` has a 0/1 column for each output."""
+    """One row per example. `targets` has a 0/1 column for each output.
+
+    With `noise`, the variance expected of the errors, the targets are standardised quantities and outputs are linear.
+    """
 
     inputs: Floats
     targets: Floats
     weights: Floats
+    noise: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,8 +88,26 @@ def cross_entropy(logits: Floats, examples: Examples) -> float:
     return float((examples.weights @ losses).sum())
 
 
+def mean_squared_error(outputs: Floats, examples: Examples) -> float:
+    return float((examples.weights @ (outputs - examples.targets) ** 2).sum() / examples.weights.sum())
+
+
+def misfit(outputs: Floats, examples: Examples) -> float:
+    """The negative log likelihood, less a constant. Quantities are judged at the variance that their errors have."""
+    if examples.noise is None:
+        return cross_entropy(outputs, examples)
+    return float(examples.weights.sum() / 2 * np.log(mean_squared_error(outputs, examples) + LEAST_NOISE))
+
+
+def _loss_and_errors(outputs: Floats, examples: Examples) -> tuple[float, Floats]:
+    if examples.noise is None:
+        return cross_entropy(outputs, examples), expit(outputs) - examples.targets
+    loss = examples.weights.sum() * mean_squared_error(outputs, examples) / (2 * examples.noise)
+    return float(loss), (outputs - examples.targets) / examples.noise
+
+
 class Objective:
-    """The penalised cross-entropy, as a function of a network's remaining connections and then its biases."""
+    """The penalised loss, as a function of a network's remaining connections and then its biases."""
 
     def __init__(self, network: Network, examples: Examples, penalty: Penalty) -> None:
         self._live = network.live_inputs
@@ -99,14 +124,15 @@ class Objective:
         network, examples = self._unpack(parameters), self._examples
         activations = network.activations(examples.inputs)
         logits = np.dot(activations, network.output) + network.output_bias
-        at_output = (expit(logits) - examples.targets) * examples.weights[:, None]
+        loss, errors = _loss_and_errors(logits, examples)
+        at_output = errors * examples.weights[:, None]
         at_hidden = np.dot(at_output, network.output.T) * (1 - activations * activations)
         gradient = self._pack(
             Network(examples.inputs.T @ at_hidden, at_hidden.sum(0), activations.T @ at_output, at_output.sum(0))
         )
         penalty, penalty_gradient = self._penalty.with_gradient(parameters[: self._output_end])
         gradient[: self._output_end] += penalty_gradient
-        return cross_entropy(logits, examples) + penalty, gradient
+        return loss + penalty, gradient
 
     def network_at(self, parameters: Floats) -> Network:
         compact = self._unpack(parameters)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rerx_rules.extraction.network import Examples, Floats, Network, Penalty, cross_entropy, train
+from rerx_rules.extraction.network import Examples, Floats, Network, Penalty, misfit, train
 
 # 4·η2: removing a connection whose effect is below this moves no output by more than η2 = 0.1.
 _NEGLIGIBLE = 0.4
@@ -37,7 +37,7 @@ def prune(
 
     def criterion(candidate: Network) -> float:
         complexity = candidate.connections + entry_price * len({owners[index] for index in candidate.live_inputs})
-        return cross_entropy(candidate.logits(examples.inputs), examples) + complexity
+        return misfit(candidate.logits(examples.inputs), examples) + complexity
 
     def retrained_without(removed: np.ndarray) -> Network:
         return train(_without(network, removed), examples, penalty, _RETRAINING_ITERATIONS)
