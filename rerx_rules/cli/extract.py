@@ -10,7 +10,7 @@ from rerx_rules.cli.common import Output, emit, note, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.extract_from import retrained_text
 from rerx_rules.cli.extract_options import option
-from rerx_rules.cli.extract_summary import summary
+from rerx_rules.cli.extract_summary import regression_summary, summary
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import dump, dumps
@@ -82,7 +82,9 @@ def extract(
         return
     method = "auto" if method is None else method
     given = {name: value for name, value in settings.items() if value is not None}
-    _require_settings(method, given)
+    regress = methods.is_regression(method, task)
+    if method != "auto":
+        _require_settings(method, given)
     if save_stages is not None and method != "ensemble":
         raise RerxError("--save-stages needs --method ensemble")
     if plot is not None:
@@ -95,9 +97,11 @@ def extract(
         given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
-        target, categorical=categorical or (), numeric=quantities, ignore=ignore or ()
+        target, categorical=categorical or (), numeric=quantities, ignore=ignore or (), regress=regress
     )
     frame[target] = labels
+    method = methods.method_for(frame[target], method, task)
+    _require_settings(method, given)
     model = methods.extract(
         frame, target, method=method, task=task, weight=weight, random_state=seed, verbose=not quiet, **given
     )
@@ -115,15 +119,20 @@ def extract(
         if hasattr(model, "fidelity_"):
             fidelity = f"R² {model.fidelity_:.3f}" if policy.outcomes is None else f"{model.fidelity_:.1%}"
             note(f"Connections left after pruning: {model.connections_}. Fidelity on the training rows: {fidelity}.")
-        note(summary(policy, costs, is_weighted=weight is not None))
+        if policy.outcomes is None:
+            note(regression_summary(policy, model.predict(frame), labels))
+        else:
+            note(summary(policy, costs, is_weighted=weight is not None))
 
 
 def _require_settings(method: str, given: dict[str, Any]) -> None:
-    from rerx_rules.extraction.methods import METHODS, methods_with
+    from rerx_rules.extraction.methods import REGRESSION, methods_with
 
-    for name in given if method in METHODS else ():
+    for name in given:
         if method not in (able := methods_with(name)):
-            flag = name.removeprefix("n_").replace("_", "-")
+            flag = "cost" if name == "costs" else name.removeprefix("n_").replace("_", "-")
+            if method == REGRESSION:
+                raise RerxError(f"--{flag} needs a target of classes, and this one is read as a number; see --task")
             raise RerxError(f"--{flag} needs --method {' or '.join(able)}")
 
 

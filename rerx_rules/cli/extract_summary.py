@@ -1,10 +1,23 @@
 """What `rerx extract` says about the file that it wrote."""
 
 from collections import Counter
+from typing import Any
 
 from rerx_rules.language.nodes import Policy, Text
 from rerx_rules.language.size import count_conditions, count_rules
 from rerx_rules.language.walk import flatten
+
+_CAUTION = "New rows usually do worse: measure them with `rerx evaluate`."
+
+
+def _size(policy: Policy) -> str:
+    return f"Rules: {count_rules(policy)}. Conditions: {count_conditions(policy)}. Inputs: {len(policy.inputs)}."
+
+
+def regression_summary(policy: Policy, predicted: Any, target: Any) -> str:
+    error, spread = ((predicted - target) ** 2).mean() ** 0.5, target.std(ddof=0)
+    fit = f"RMSE on the {len(target):,} training rows: {error:,.6g}; always the mean would give {spread:,.6g}."
+    return "\n".join([_size(policy), fit, _CAUTION, f"An invalid row gets the mean, {policy.invalid:,.12g}."])
 
 
 def summary(policy: Policy, costs: dict[str, float], *, is_weighted: bool) -> str:
@@ -12,7 +25,7 @@ def summary(policy: Policy, costs: dict[str, float], *, is_weighted: bool) -> st
     for verdict in (arm.verdict for arm in flatten(policy)):
         if isinstance(verdict.value, Text):
             cells.update({(verdict.value.value, name): count for name, count in verdict.seen})
-    lines = [f"Rules: {count_rules(policy)}. Conditions: {count_conditions(policy)}. Inputs: {len(policy.inputs)}."]
+    lines = [_size(policy)]
     if cells:
         lines += _on_training_rows(policy, cells, costs, is_weighted)
     if len(given := {outcome for outcome, _ in cells}) == 1:
@@ -49,4 +62,4 @@ def _on_training_rows(
         if costs:
             cost = sum((count - cells[name, name]) * costs.get(name, 1) for name, count in by_class.items())
             lines.append(f"Mean cost on those rows: {cost / total:.3g}.")
-    return [*lines, "New rows usually do worse: measure them with `rerx evaluate`."]
+    return [*lines, _CAUTION]

@@ -3,20 +3,25 @@
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from rerx_rules.extraction.auto import RuleClassifier
-from rerx_rules.extraction.base import PolicyClassifier
+from rerx_rules.extraction.base import PolicyClassifier, PolicyEstimator
 from rerx_rules.extraction.ensemble import EnsembleReRXClassifier
 from rerx_rules.extraction.intake import as_frame, known_columns
+from rerx_rules.extraction.refann import RefannRegressor
 from rerx_rules.extraction.rerx import ReRXClassifier
 from rerx_rules.extraction.scorecard import ScorecardClassifier
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
+from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
 
 METHODS: dict[str, type[PolicyClassifier]] = {
     estimator.method: estimator
     for estimator in (RuleClassifier, ReRXClassifier, EnsembleReRXClassifier, ScorecardClassifier)
 }
-_MOST_NUMERIC_CLASSES = 20
+"""Those that learn classes."""
+REGRESSION = RefannRegressor.method
+ESTIMATORS: dict[str, type[PolicyEstimator]] = {**METHODS, REGRESSION: RefannRegressor}
 
 
 def extract(
@@ -27,32 +32,33 @@ def extract(
     task: str | None = None,
     weight: str | None = None,
     **settings: Any,
-) -> PolicyClassifier:
+) -> PolicyEstimator:
     """Learn rules for the column `target` from the others, and return the fitted estimator.
 
     `weight` names a column of sample weights, and `settings` are the arguments of the method's estimator. A numeric
-    target holds classes if it has at most 20 values, all whole, or if `task` is "classify".
+    target holds classes if it has at most 20 values, all whole, or if `task` is "classify". For any other, and if
+    `task` is "regress", `auto` means `refann`.
     """
-    if method not in METHODS:
-        raise RerxError(f"there is no method `{method}`, only {', '.join(METHODS)}{did_you_mean(method, METHODS)}")
-    estimator = METHODS[method]()
+    frame = as_frame(data)
+    column = _one_column(frame, target, "to use as the target")
+    method = method_for(frame[column], method, task)
+    estimator = ESTIMATORS[method]()
+    if method == REGRESSION and weight is not None:
+        raise RerxError(f"the method `{method}` cannot honour weights")
     for name in settings:
         if name not in (accepted := estimator.get_params()):
             hint = f"; `{able[0]}` has" if (able := methods_with(name)) else did_you_mean(name, accepted)
             raise RerxError(f"the method `{method}` has no setting `{name}`{hint}")
-    frame = as_frame(data)
-    name = _one_column(frame, target, "to use as the target")
-    _require_classes(frame[name], task)
     estimator.set_params(**settings)
-    columns = frame.drop(columns=name)
+    columns = frame.drop(columns=column)
     if weight is None:
-        return estimator.fit(columns, frame[name])
+        return estimator.fit(columns, frame[column])
     weight = _one_column(columns, weight, "to use as the weights")
-    return estimator.fit(columns.drop(columns=weight), frame[name], sample_weight=columns[weight])
+    return estimator.fit(columns.drop(columns=weight), frame[column], sample_weight=columns[weight])
 
 
 def methods_with(setting: str) -> list[str]:
-    return [method for method, estimator in METHODS.items() if setting in estimator().get_params()]
+    return [method for method, estimator in ESTIMATORS.items() if setting in estimator().get_params()]
 
 
 def _one_column(frame: pd.DataFrame, wanted: object, purpose: str) -> str:
@@ -62,22 +68,35 @@ def _one_column(frame: pd.DataFrame, wanted: object, purpose: str) -> str:
     return name
 
 
-def _require_classes(target: pd.Series, task: str | None) -> None:
+def is_regression(method: str, task: str | None) -> bool | None:
+    """`None` where it is for the target's values to say."""
+    if method not in ESTIMATORS:
+        known = ", ".join(ESTIMATORS)
+        raise RerxError(f"there is no method `{method}`, only {known}{did_you_mean(method, ESTIMATORS)}")
     if task not in (None, "classify", "regress"):
         raise RerxError(f"the task is `classify` or `regress`, not `{task}`")
-    if task == "regress":
-        raise RerxError(f"none of the methods ({', '.join(METHODS)}) does regression; they learn classes")
+    if task == "regress" and method not in ("auto", REGRESSION):
+        raise RerxError(f"the method `{method}` learns classes; `{REGRESSION}` does regression")
+    if task == "classify" and method == REGRESSION:
+        raise RerxError(f"the method `{method}` does regression, so the task cannot be `classify`")
+    return None if task is None and method != REGRESSION else task != "classify"
+
+
+def method_for(target: pd.Series, method: str, task: str | None) -> str:
+    """The method that will learn this target."""
+    if (regress := is_regression(method, task)) is not None:
+        return REGRESSION if regress else method
     values = target.dropna().drop_duplicates()
-    if task is not None or values.empty:
-        return
     numbers = pd.to_numeric(values.astype(str), errors="coerce")
-    if numbers.notna().all() and (len(values) > _MOST_NUMERIC_CLASSES or (numbers % 1).any()):
-        resemblance = "a quantity"
-    elif len(values) > max(_MOST_NUMERIC_CLASSES, len(target) / 2):
-        resemblance = "an identifier"
+    if numbers.notna().all() and is_quantity(numbers.to_numpy(dtype=float)):
+        if method == "auto" and is_numeric_dtype(values.infer_objects()) and not is_bool_dtype(values):
+            return REGRESSION
+        resemblance, advice = "a quantity", f"give it as numbers to the method `{REGRESSION}` or, "
+    elif len(values) > max(MOST_NUMERIC_CLASSES, len(target) / 2):
+        resemblance, advice = "an identifier", ""
     else:
-        return
+        return method
     raise DataError(
-        f"the target `{target.name}` looks like {resemblance} ({len(values):,} different values), but the methods learn"
-        " classes; if its values are classes, set the task to `classify`"
+        f"the target `{target.name}` looks like {resemblance} ({len(values):,} different values), not classes; "
+        f"{advice}if its values are classes, set the task to `classify`"
     )

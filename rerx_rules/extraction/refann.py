@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, PolicyEstimator, require_whole
 from rerx_rules.extraction.dataset import Attribute, Rows
+from rerx_rules.extraction.drawing import NetworkSketch
 from rerx_rules.extraction.encoding import Encoding, features_of
 from rerx_rules.extraction.equations import (
     MOST_DIGITS,
@@ -46,7 +47,7 @@ class RefannRegressor(RegressorMixin, PolicyEstimator):  # type: ignore[misc]
     """Rules that give a number, by one linear equation for each region of the inputs.
 
     After `fit`, `connections_` counts what pruning left of the network, and `fidelity_` is the policy's R² against
-    the network's output on the training rows.
+    the network's output on the training rows. `network_.plot(path)` draws the network.
     """
 
     method: ClassVar[str] = "refann"
@@ -73,6 +74,8 @@ class RefannRegressor(RegressorMixin, PolicyEstimator):  # type: ignore[misc]
         with threadpool_limits(limits=1, user_api="blas"):
             _, policy, network = min(self._candidates(problem, rng), key=lambda candidate: candidate[0])
         self.policy_ = replace(policy, comments=tuple(n.Comment(f" {line}") for line in self._heading(len(target))))
+        outputs = [str(getattr(y, "name", None) or "target")]
+        self.network_ = NetworkSketch.of(network, problem.encoding, outputs, rows, problem.target)
         self.connections_ = network.connections
         by_network, by_rules = problem.outputs(network), decide_table(policy, frame.iloc[rows]).outcomes()
         self.fidelity_ = float(r2_score(by_network, by_rules)) if network.connections else 1.0

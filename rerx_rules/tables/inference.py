@@ -13,6 +13,7 @@ from rerx_rules.tables.notation import parse_number
 from rerx_rules.tables.sheet import Array
 from rerx_rules.tables.values import Column
 
+MOST_NUMERIC_CLASSES = 20
 _FEW_CODES = 10
 _RARE_SHARE = 0.1
 _ZERO_PADDED = re.compile(r"0[0-9]+")
@@ -69,6 +70,12 @@ def labels(column: Column) -> Array:
     if _holds_whole_codes(column):
         values[column.spread(column.blank)] = None
     return values
+
+
+def is_quantity(numbers: Array) -> bool:
+    """Whether a numeric target is to be predicted as a number. A few whole values are classes."""
+    distinct = np.unique(numbers[np.isfinite(numbers)])
+    return len(distinct) > MOST_NUMERIC_CLASSES or bool((distinct % 1).any())
 
 
 def _holds_whole_codes(column: Column) -> bool:

@@ -11,8 +11,10 @@ from rerx_rules.language.errors import DataError
 from rerx_rules.language.extras import require_extra
 from rerx_rules.tables import streams
 from rerx_rules.tables.delimited import read_sheet
+from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
+from rerx_rules.tables.notation import parse_number
 from rerx_rules.tables.options import ReadOptions
-from rerx_rules.tables.table import Piece, Table
+from rerx_rules.tables.table import Field, Piece, Table
 from rerx_rules.tables.text_table import TextTable
 
 
@@ -59,7 +61,12 @@ class Reader:
         return _frame({name: field.inferred(self._note) for name, field in piece.fields.items()}, piece.rows)
 
     def for_learning(
-        self, target: str, categorical: Sequence[str], numeric: Sequence[str], ignore: Sequence[str]
+        self,
+        target: str,
+        categorical: Sequence[str],
+        numeric: Sequence[str],
+        ignore: Sequence[str],
+        regress: bool | None,
     ) -> tuple[pd.DataFrame, pd.Series]:
         located = self._table.locate([target, *categorical, *numeric, *ignore])
         left_out = {located[name] for name in [target, *ignore]}
@@ -68,7 +75,7 @@ class Reader:
             raise DataError(f"column `{min(both)}` cannot be both categorical and numeric")
         names = [name for name in self._table.names if name not in left_out]
         piece = self._table.whole([*names, target])
-        truth = _series(target, piece.fields[target].labels(self._note))
+        truth = _series(target, _target(piece.fields[target], target, regress, self._note))
         features = {}
         for name in names:
             field = piece.fields.pop(name)
@@ -109,6 +116,26 @@ def _open_table(path: str, options: ReadOptions, note: Callable[[str], None], op
         else:
             with closing(streams.text_lines(stream, options.encoding)) as text:
                 yield TextTable(read_sheet(text, options, note, optional), options)
+
+
+def _target(field: Field, name: str, regress: bool | None, note: Callable[[str], None]) -> Any:
+    if regress is False:
+        return field.labels(note)
+    try:
+        numbers = field.quantities()
+    except DataError:
+        texts = [text for text in pd.unique(field.labels()) if isinstance(text, str)]
+        words = [text for text in texts if all(parse_number(text, mark) is None for mark in ".,")]
+        # A stray word must not turn a quantity into hundreds of classes.
+        if words and (regress or len(texts) - len(words) > max(MOST_NUMERIC_CLASSES, len(words))):
+            raise DataError(
+                f"the target `{name}` holds `{words[0]}`, and regression needs numbers. Correct it or, if its values "
+                "are classes, pass --task classify"
+            ) from None
+        if regress:
+            raise
+        return field.labels(note)
+    return numbers if regress or is_quantity(pd.Series(numbers).to_numpy(dtype=float)) else field.labels(note)
 
 
 def _input_names(*policies: n.Policy) -> list[str]:

@@ -49,11 +49,20 @@ class DataSource:
             return reader.for_each(policies, keep, target)
 
     def read_for_learning(
-        self, target: str, *, categorical: Sequence[str] = (), numeric: Sequence[str] = (), ignore: Sequence[str] = ()
+        self,
+        target: str,
+        *,
+        categorical: Sequence[str] = (),
+        numeric: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        regress: bool | None = False,
     ) -> tuple[pd.DataFrame, pd.Series]:
-        """The other columns with inferred types, `categorical` ones as pandas categories; and the classes as text."""
+        """The other columns with inferred types, `categorical` ones as pandas categories; and the target.
+
+        That is numbers if `regress`, and otherwise classes as text. With `None` its values decide.
+        """
         with self._open() as reader:
-            return reader.for_learning(target, categorical, numeric, ignore)
+            return reader.for_learning(target, categorical, numeric, ignore, regress)
 
     def read_inferred(self) -> pd.DataFrame:
         """Every column, with the type that its values suggest."""

@@ -116,7 +116,7 @@ def test_identifiers_and_dates_stay_out_of_the_rules(loans):
     [
         ({"y": ["a"] * 4}, {}, 'only one class, "a"'),
         ({"y": ["a", "b", None, "a"]}, {}, "missing .* in 1 of the rows"),
-        ({"y": [0.5, 1, 2, 3]}, {}, "looks like a quantity"),
+        ({"y": [0.5, 1, 2, 3]}, {"method": "rerx"}, "looks like a quantity"),
         ({"income": [], "y": []}, {}, "no rows"),
         ({"income": [1, 2, np.inf, 4]}, {}, "`income` is infinite in row 3"),
         ({}, {"ignore": ["incme"]}, "did you mean `income`"),
