@@ -110,5 +110,5 @@ class Regions:
         allowed = ROUNDING_LOSS * error + 1e-12 * self.pieces.target.var()
         options = (rounded(exact, digits) for digits in range(2, MOST_DIGITS))
         slopes = next((each for each in options if np.var(sums @ (each - exact)) <= allowed), exact)
-        intercept = short_constant(np.mean(target - sums @ slopes), math.sqrt(allowed / ROUNDING_LOSS))
+        intercept = short_constant(float(np.mean(target - sums @ slopes)), math.sqrt(allowed / ROUNDING_LOSS))
         return linear(zip(slopes, map(n.Name, self.names), strict=True), intercept)

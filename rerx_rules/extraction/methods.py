@@ -52,9 +52,11 @@ def extract(
     estimator.set_params(**settings)
     columns = frame.drop(columns=column)
     if weight is None:
-        return estimator.fit(columns, frame[column])
-    weight = _one_column(columns, weight, "to use as the weights")
-    return estimator.fit(columns.drop(columns=weight), frame[column], sample_weight=columns[weight])
+        estimator.fit(columns, frame[column])
+    else:
+        weight = _one_column(columns, weight, "to use as the weights")
+        estimator.fit(columns.drop(columns=weight), frame[column], sample_weight=columns[weight])
+    return estimator
 
 
 def methods_with(setting: str) -> list[str]:

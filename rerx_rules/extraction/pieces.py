@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def _places(sums: Floats) -> list[float]:
     if len(inner) < 2:
         return []
     marks = np.union1d(np.quantile(inner, np.linspace(0, 1, _PLACES)), np.linspace(inner[0], inner[-1], _PLACES))
-    return [shortest_between(low, high) for low, high in zip(marks, marks[1:], strict=False)]
+    return [shortest_between(low, high) for low, high in pairwise(marks)]
 
 
 def _with_best_knot(pieces: Pieces, unit: int, places: list[float]) -> Pieces:
