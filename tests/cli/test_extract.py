@@ -46,7 +46,7 @@ def test_flags_reach_the_estimator_and_stages_are_saved(rerx, loans, tmp_path):
         ("x,status\n1,a\n2,a\n", [], "only one class"),
         ("x,status\n", [], "no rows"),
         ("x,status\n1,a\n2,\n3,b\n", [], "missing"),
-        ("x,status\n1,0.5\n2,1.5\n", [], "quantity"),
+        ("x,status\n1,0.5\n2,1.5\n", ["--method", "rerx"], "quantity"),
         ("x,status\n1,a\n2,b\n", ["--ignore", "z"], "`z`"),
         ("x,status\n1,a\n2,b\n", ["--method", "rerx", "--stages", "2"], "--method ensemble"),
     ],
