@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from rerx_rules.extraction.auto import RuleClassifier as RuleClassifier
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
+    from rerx_rules.extraction.oblique import ObliqueClassifier as ObliqueClassifier
     from rerx_rules.extraction.refann import RefannRegressor as RefannRegressor
+    from rerx_rules.extraction.refne import RefneClassifier as RefneClassifier
     from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
     from rerx_rules.extraction.retraining.retrain import retrain as retrain
     from rerx_rules.extraction.scorecard import ScorecardClassifier as ScorecardClassifier
@@ -67,7 +69,9 @@ _EXPORTS = {
     "extraction.auto": ["RuleClassifier"],
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
+    "extraction.oblique": ["ObliqueClassifier"],
     "extraction.refann": ["RefannRegressor"],
+    "extraction.refne": ["RefneClassifier"],
     "extraction.rerx": ["ReRXClassifier"],
     "extraction.retraining.retrain": ["retrain"],
     "extraction.scorecard": ["ScorecardClassifier"],

@@ -9,7 +9,9 @@ from rerx_rules.extraction.auto import RuleClassifier
 from rerx_rules.extraction.base import PolicyClassifier, PolicyEstimator
 from rerx_rules.extraction.ensemble import EnsembleReRXClassifier
 from rerx_rules.extraction.intake import as_frame, known_columns
+from rerx_rules.extraction.oblique import ObliqueClassifier
 from rerx_rules.extraction.refann import RefannRegressor
+from rerx_rules.extraction.refne import RefneClassifier
 from rerx_rules.extraction.rerx import ReRXClassifier
 from rerx_rules.extraction.scorecard import ScorecardClassifier
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
@@ -17,7 +19,14 @@ from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
 
 METHODS: dict[str, type[PolicyClassifier]] = {
     estimator.method: estimator
-    for estimator in (RuleClassifier, ReRXClassifier, EnsembleReRXClassifier, ScorecardClassifier)
+    for estimator in (
+        RuleClassifier,
+        ReRXClassifier,
+        EnsembleReRXClassifier,
+        ScorecardClassifier,
+        ObliqueClassifier,
+        RefneClassifier,
+    )
 }
 """Those that learn classes."""
 REGRESSION = RefannRegressor.method

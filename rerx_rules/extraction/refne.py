@@ -94,7 +94,8 @@ class RefneClassifier(PolicyClassifier):
         """Returns the features on which its answers can depend."""
         features = features_of(data.attributes)
         self.connections_: int | None = None
-        vars(self).pop("network_", None)
+        if hasattr(self, "network_"):
+            delattr(self, "network_")
         self.oracle_ = self.oracle
         if self.oracle is not None:
             return features
