@@ -159,3 +159,13 @@ def _unique(name: str, taken: set[str]) -> str:
         unique = f"{name}_{repeat}"
     taken.add(unique)
     return unique
+
+
+def condition_of(question: Simple) -> n.Expression:
+    """True of exactly the rows of which the question holds, whatever rules come before."""
+    return _condition(question, _Known())
+
+
+def unique_name(question: Simple, taken: set[str]) -> str:
+    """A name for a rule that starts with this question, which joins those `taken`."""
+    return _unique(_name(question, _Known()), taken)
