@@ -24,8 +24,10 @@ if TYPE_CHECKING:
     from rerx_rules.engine.probabilities import probabilities as probabilities
     from rerx_rules.engine.record import decider as decider
     from rerx_rules.extraction.auto import RuleClassifier as RuleClassifier
+    from rerx_rules.extraction.decompositional import DecompositionalClassifier as DecompositionalClassifier
     from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
     from rerx_rules.extraction.methods import extract as extract
+    from rerx_rules.extraction.mofn import MofNClassifier as MofNClassifier
     from rerx_rules.extraction.oblique import ObliqueClassifier as ObliqueClassifier
     from rerx_rules.extraction.refann import RefannRegressor as RefannRegressor
     from rerx_rules.extraction.refne import RefneClassifier as RefneClassifier
@@ -67,8 +69,10 @@ _EXPORTS = {
     "engine.probabilities": ["probabilities"],
     "engine.record": ["decider"],
     "extraction.auto": ["RuleClassifier"],
+    "extraction.decompositional": ["DecompositionalClassifier"],
     "extraction.ensemble": ["EnsembleReRXClassifier"],
     "extraction.methods": ["extract"],
+    "extraction.mofn": ["MofNClassifier"],
     "extraction.oblique": ["ObliqueClassifier"],
     "extraction.refann": ["RefannRegressor"],
     "extraction.refne": ["RefneClassifier"],

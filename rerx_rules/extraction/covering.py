@@ -92,7 +92,7 @@ def _greedy(
     """Add the rule that gains most over the default, or if `thrifty` most for each condition, while any gains."""
     sizes = np.array([[premise.size] for premise in pool])
     covered, undecided = holds @ shares, np.ones(len(shares), dtype=bool)
-    rules = []
+    rules: list[tuple[Premise, int]] = []
     while True:
         wrong = covered.sum(axis=1, keepdims=True) - covered
         gains = covered - covered[:, [default]] - (caution - 1) * wrong - _CONDITION_PRICE * sizes

@@ -64,6 +64,8 @@ class Reading:
 class DiscreteNetworkClassifier(NetworkRuleClassifier):
     """Trains a few networks, puts each into rules, and keeps the rules that do best for their size."""
 
+    honours = frozenset({"sample_weight"})
+
     @abstractmethod
     def _premises(self, reading: Reading) -> Iterable[Premise]:
         """The conditions that the network's weights suggest."""

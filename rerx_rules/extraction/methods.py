@@ -7,8 +7,10 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from rerx_rules.extraction.auto import RuleClassifier
 from rerx_rules.extraction.base import PolicyClassifier, PolicyEstimator
+from rerx_rules.extraction.decompositional import DecompositionalClassifier
 from rerx_rules.extraction.ensemble import EnsembleReRXClassifier
 from rerx_rules.extraction.intake import as_frame, known_columns
+from rerx_rules.extraction.mofn import MofNClassifier
 from rerx_rules.extraction.oblique import ObliqueClassifier
 from rerx_rules.extraction.refann import RefannRegressor
 from rerx_rules.extraction.refne import RefneClassifier
@@ -24,6 +26,8 @@ METHODS: dict[str, type[PolicyClassifier]] = {
         ReRXClassifier,
         EnsembleReRXClassifier,
         ScorecardClassifier,
+        DecompositionalClassifier,
+        MofNClassifier,
         ObliqueClassifier,
         RefneClassifier,
     )
