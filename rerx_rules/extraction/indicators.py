@@ -25,23 +25,29 @@ class Indicator(Feature):
 
     test: Test = field(kw_only=True)
 
+    @property
+    def is_discrete(self) -> bool:
+        return True
+
     def column(self, rows: Rows) -> Floats:
         return self.test.holds(rows).astype(np.float64)
 
 
 def indicators_of(data: Dataset, rows: Rows) -> list[Indicator]:
     """One for each common category and for missing, and a thermometer code for each number."""
-    tests: list[Test] = []
+    indicators: list[Indicator] = []
+    tests: list[Test]
     for feature in features_of(data.attributes):
         attribute = feature.attribute
         if feature.kind == "value":
-            tests += [Threshold(attribute, cut, True, False) for cut in _cuts(data, rows, attribute)]
+            tests = [Threshold(attribute, cut, True, False) for cut in _cuts(data, rows, attribute)]
         elif attribute.levels is None:
-            tests.append(Missing(attribute))
+            tests = [Missing(attribute)]
         else:
             is_level = feature.kind == "level"
-            tests.append(Among(attribute, frozenset([feature.level] if is_level else []), not is_level))
-    return [Indicator(test.attribute, "level", test=test) for test in tests]
+            tests = [Among(attribute, frozenset([feature.level] if is_level else []), not is_level)]
+        indicators += [Indicator(attribute, feature.kind, feature.level, test=test) for test in tests]
+    return indicators
 
 
 def _cuts(data: Dataset, rows: Rows, attribute: Attribute) -> list[float]:
