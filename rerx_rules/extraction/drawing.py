@@ -10,7 +10,10 @@ import numpy as np
 from rerx_rules.extraction.dataset import Rows
 from rerx_rules.extraction.encoding import Encoding, Feature
 from rerx_rules.extraction.figures import saved_figure
+from rerx_rules.extraction.indicators import Indicator
 from rerx_rules.extraction.network import Floats, Network
+from rerx_rules.extraction.phrasing import condition_of
+from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.words import format_value
 
 _MOST_POINTS = 1500
@@ -92,6 +95,8 @@ class NetworkSketch:
 
 
 def _feature_name(feature: Feature) -> str:
+    if isinstance(feature, Indicator):
+        return format_expression(condition_of(feature.test))
     name, levels = feature.attribute.name, feature.attribute.levels
     if feature.kind == "level" and levels:
         return f"{name} = {format_value(levels[feature.level])}"

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
+from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.base import PolicyClassifier, require_whole
 from rerx_rules.extraction.dataset import Dataset, Rows
 from rerx_rules.extraction.drawing import NetworkSketch
@@ -17,7 +18,8 @@ from rerx_rules.extraction.growing import grow_tree
 from rerx_rules.extraction.intake import as_frame, read_labels
 from rerx_rules.extraction.phrasing import as_draft
 from rerx_rules.extraction.progress import Progress
-from rerx_rules.extraction.tree import Branch, Leaf, Tree, prune_tree, within_size
+from rerx_rules.extraction.scorecard import ScorecardClassifier
+from rerx_rules.extraction.tree import Branch, Leaf, Tree, classify, prune_tree, within_size
 from rerx_rules.extraction.voting import VotingNetworks, train_voters
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
@@ -30,6 +32,7 @@ _SWAPPED_SHARE = 0.3
 # A condition must win this share of the instances over to the oracle's class.
 _PRICE = 0.001
 _SLIVER_ROWS = 10
+_CLEAR_GAIN = 0.02
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -88,7 +91,20 @@ class RefneClassifier(PolicyClassifier):
         tree = _witnessed(grow_tree(instances, rows, features), data.rows)
         tree = within_size(tree, instances, rows, self.max_conditions)
         tree = prune_tree(tree, instances, rows, _PRICE * instances.weights.sum())
-        return as_draft(_without_slivers(tree, data, data.rows), data.classes)
+        tree = _without_slivers(tree, data, data.rows)
+        agreement = float(np.average(classify(tree, instances) == instances.labels, weights=instances.weights))
+        return self._better_score(instances, agreement, rng) or as_draft(tree, data.classes)
+
+    def _better_score(self, instances: Dataset, to_beat: float, rng: np.random.Generator) -> n.Policy | None:
+        """An oracle that adds up many small effects takes a vast tree, but only a short score."""
+        if len(instances.classes) != 2 or not instances.counts(instances.rows).all() or to_beat > 1 - _CLEAR_GAIN:
+            return None
+        # Its odds would be those of the oracle's answers, not of the classes.
+        draft = replace(ScorecardClassifier().drafts(instances, rng, [self.max_conditions])[0], odds=None)
+        inputs = tuple(attribute.declaration() for attribute in instances.attributes)
+        decided = decide_table(replace(draft, inputs=inputs), instances.frame).outcomes().codes
+        agreement = np.average(decided == instances.labels, weights=instances.weights)
+        return draft if draft.rules and agreement > to_beat + _CLEAR_GAIN else None
 
     def _appoint_oracle(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> list[Feature]:
         """Returns the features on which its answers can depend."""

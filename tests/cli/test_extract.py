@@ -28,7 +28,7 @@ def test_rules_go_to_standard_output_and_the_summary_to_standard_error(rerx, loa
 
 def test_flags_reach_the_estimator_and_stages_are_saved(rerx, loans, tmp_path):
     flags = "--stages 2 --sample-proportion 0.9 --seed 3 --max-conditions 2 --adverse bad --split-continuous --quiet"
-    flags += " --method ensemble"
+    flags += " --method ensemble --ignore id"
     output, stages = tmp_path / "out.rules", tmp_path / "stages"
     result = rerx("extract", loans, "--target", "status", *flags.split(), "--save-stages", stages, "-o", output)
     assert (result.status, result.out, result.err) == (0, "", "")

@@ -21,7 +21,7 @@ def test_the_rules_follow_the_ensemble_on_unseen_rows(loans):
     model = RefneClassifier(n_networks=3).fit(X[:500], y[:500])
     votes, decisions = model.oracle_.predict(X), model.predict(X)
     assert np.mean(votes[500:] == y[500:]) > 0.85
-    assert np.mean(votes[500:] == decisions[500:]) > 0.85
+    assert np.mean(votes[500:] == decisions[500:]) > 0.9
     assert model.fidelity_ == pytest.approx(np.mean(votes[:500] == decisions[:500]))
     assert model.connections_ > 3
 

@@ -1,0 +1,10 @@
+import pytest
+
+
+@pytest.mark.parametrize("method", ["decompositional", "oblique", "refann"])
+def test_the_network_is_drawn_and_its_fidelity_reported(rerx, tmp_path, method):
+    rows = [f"{x},{x * 7 % 5},{x * 1.5 if method == 'refann' else x > 20}" for x in range(40)] * 2
+    (data := tmp_path / "d.csv").write_text("\n".join(["$a$,b,y", *rows]))
+    result = rerx("extract", data, "--target", "y", "--method", method, "--plot", tmp_path / "net.svg")
+    assert result.status == 0 and "Fidelity on the training rows" in result.err
+    assert "$a$" in (tmp_path / "net.svg").read_text()
