@@ -84,24 +84,24 @@ def extract(
     given = {name: value for name, value in settings.items() if value is not None}
     regress = methods.is_regression(method, task)
     if method != "auto":
-        _require_settings(method, given)
-    if save_stages is not None and method != "ensemble":
-        raise RerxError("--save-stages needs --method ensemble")
+        _require_flags(method, given, refer_band, save_stages)
     if plot is not None:
         if method in ("scorecard", "rerx", "ensemble"):
             raise RerxError(f"--plot has nothing to draw for --method {method}")
         require_extra("plots", "--plot", "matplotlib")
-    if refer_band is not None:
-        _require_refer_band(refer_band, given)
-        # The band's second cut-off is one of the conditions allowed.
-        given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
         target, categorical=categorical or (), numeric=quantities, ignore=ignore or (), regress=regress
     )
     frame[target] = labels
     method = methods.method_for(frame[target], method, task)
-    _require_settings(method, given)
+    # What `auto` can honour is known only once the target has been seen.
+    _require_flags(method, given, refer_band, save_stages)
+    if refer_band is not None:
+        if costs:
+            note("warning: the refer band sets the cut-offs, so the costs do not")
+        # The band's second cut-off is one of the conditions allowed.
+        given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
     model = methods.extract(
         frame, target, method=method, task=task, weight=weight, random_state=seed, verbose=not quiet, **given
     )
@@ -125,15 +125,21 @@ def extract(
             note(summary(policy, costs, is_weighted=weight is not None))
 
 
-def _require_settings(method: str, given: dict[str, Any]) -> None:
-    from rerx_rules.extraction.methods import REGRESSION, methods_with
+def _require_flags(method: str, given: dict[str, Any], band: tuple[float, float] | None, stages: Path | None) -> None:
+    from rerx_rules.extraction.methods import METHODS, REGRESSION, methods_with
 
-    for name in given:
-        if method not in (able := methods_with(name)):
+    needs = {} if band is None else {"refer_band": list(METHODS)}
+    needs |= {name: methods_with(name) for name in given}
+    if stages is not None:
+        needs["save_stages"] = ["ensemble"]
+    for name, able in needs.items():
+        if method not in able:
             flag = "cost" if name == "costs" else name.removeprefix("n_").replace("_", "-")
             if method == REGRESSION:
                 raise RerxError(f"--{flag} needs a target of classes, and this one is read as a number; see --task")
             raise RerxError(f"--{flag} needs --method {' or '.join(able)}")
+    if band is not None:
+        _require_refer_band(band, given)
 
 
 def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> None:
@@ -144,8 +150,6 @@ def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> Non
         raise RerxError("--refer-band needs --adverse, the class whose probability it bounds")
     if "approval_rate" in given:
         raise RerxError("--refer-band and --approval-rate both set the cut-off; give one of them")
-    if "costs" in given:
-        note("warning: the refer band sets the cut-offs, so the costs do not")
 
 
 def _counted_rows(frame: Any, target: str, weight: str | None) -> dict[str, Any]:

@@ -42,7 +42,7 @@ PointsToDouble = Annotated[float | None, option("N", "The points that double the
 SplitContinuous = Annotated[
     bool, typer.Option("--split-continuous", help="Let the tree cut continuous columns.", rich_help_panel=RERX)
 ]
-HiddenUnits = Annotated[int | None, option("N", "The size of the network before pruning.", RERX, min=1)]
+HiddenUnits = Annotated[int | None, option("N", "The size of the network before pruning; not for a scorecard.", min=1)]
 Stages = Annotated[int | None, option("N", "The most stages of the ensemble; 3 if not given.", RERX, min=1)]
 SampleProportion = Annotated[
     float | None, option("SHARE", "The share of its rows on which each stage trains; 1 if not given.", RERX)

@@ -104,9 +104,11 @@ def method_for(target: pd.Series, method: str, task: str | None) -> str:
     values = target.dropna().drop_duplicates()
     numbers = pd.to_numeric(values.astype(str), errors="coerce")
     if numbers.notna().all() and is_quantity(numbers.to_numpy(dtype=float)):
-        if method == "auto" and is_numeric_dtype(values.infer_objects()) and not is_bool_dtype(values):
+        is_numeric = is_numeric_dtype(values.infer_objects()) and not is_bool_dtype(values)
+        if method == "auto" and is_numeric:
             return REGRESSION
-        resemblance, advice = "a quantity", f"give it as numbers to the method `{REGRESSION}` or, "
+        remedy = "use" if is_numeric else "give it as numbers to"
+        resemblance, advice = "a quantity", f"{remedy} the method `{REGRESSION}` or, "
     elif len(values) > max(MOST_NUMERIC_CLASSES, len(target) / 2):
         resemblance, advice = "an identifier", ""
     else:

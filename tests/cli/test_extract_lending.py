@@ -47,3 +47,12 @@ def test_mistakes_are_named(extract, flags, cause):
     result = extract(flags)
     assert (result.status, result.out) == (2, "")
     assert cause in result.err
+
+
+@pytest.mark.parametrize("method", ["auto", "refann"])
+@pytest.mark.parametrize("flags", ["--refer-band 0.1 0.2", "--save-stages out", "--approval-rate 0.5", "--cost 1=2"])
+def test_a_flag_for_classes_is_refused_for_a_quantity(rerx, tmp_path, method, flags):
+    (data := tmp_path / "d.csv").write_text("\n".join(["x,y", *(f"{x % 9},{x * 1.5}" for x in range(40))]))
+    result = rerx("extract", data, "--target", "y", "--method", method, *flags.split())
+    assert (result.status, result.out) == (2, "")
+    assert f"{flags.split()[0]} needs a target of classes" in result.err
