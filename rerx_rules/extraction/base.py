@@ -45,6 +45,12 @@ def require_whole(name: str, value: Any, least: int) -> None:
         raise RerxError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
+def require_hidden_units(value: Any) -> None:
+    """`None` leaves the number to the method."""
+    if value is not None:
+        require_whole("hidden_units", value, 1)
+
+
 def require_share(name: str, value: Any, *, zero: bool = True) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (zero or value):
         raise RerxError(f"{name} must be {'from 0 to' if zero else 'above 0 and at most'} 1, not {value!r}")

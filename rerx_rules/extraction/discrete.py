@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from rerx_rules.extraction.base import require_whole
 from rerx_rules.extraction.covering import Premise, cover
 from rerx_rules.extraction.dataset import Attribute, Dataset, Mask, Rows
 from rerx_rules.extraction.encoding import Encoding, PrunedNetwork
@@ -69,11 +68,6 @@ class DiscreteNetworkClassifier(NetworkRuleClassifier):
     @abstractmethod
     def _premises(self, reading: Reading) -> Iterable[Premise]:
         """The conditions that the network's weights suggest."""
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        if self.hidden_units is not None:
-            require_whole("hidden_units", self.hidden_units, 1)
 
     def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
         rows = data.rows if len(data.rows) <= _MOST_ROWS else np.sort(rng.choice(data.rows, _MOST_ROWS, replace=False))

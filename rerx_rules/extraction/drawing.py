@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rerx_rules.extraction.dataset import Rows
-from rerx_rules.extraction.encoding import Encoding, Feature
+from rerx_rules.extraction.dataset import Dataset, Rows
+from rerx_rules.extraction.encoding import Encoding, Feature, PrunedNetwork
 from rerx_rules.extraction.figures import saved_figure
 from rerx_rules.extraction.indicators import Indicator
 from rerx_rules.extraction.network import Floats, Network
@@ -43,6 +43,13 @@ class NetworkSketch:
             activations,
             np.asarray(groups)[shown],
         )
+
+    @classmethod
+    def of_classifier(cls, pruned: PrunedNetwork, data: Dataset) -> "NetworkSketch":
+        names = np.array(data.classes, dtype=object)
+        # Two classes share one output, which stands for the second.
+        outputs = names[pruned.classes[-pruned.network.output.shape[1] :]]
+        return cls.of(pruned.network, pruned.encoding, list(outputs), data.rows, names[data.labels])
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Saves both pictures, in the format that the path's ending names."""
@@ -90,8 +97,10 @@ class NetworkSketch:
             axes.scatter(x[rows], y[rows], s=14, alpha=0.6, label=group)
         across = f"H{places[1] + 1}" if len(places) > 1 else self.output_names[0] if is_number else "spread at random"
         axes.set(title="Hidden activations of training rows", xlabel=f"H{places[0] + 1}", ylabel=across)
+        axes.locator_params(axis="x", nbins=5)
         if not is_number:
-            axes.legend(frameon=False)
+            # Inside the axes, its dots would pass for rows.
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
 def _feature_name(feature: Feature) -> str:

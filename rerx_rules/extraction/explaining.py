@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.base import PolicyClassifier
+from rerx_rules.extraction.base import PolicyClassifier, require_hidden_units
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.drawing import NetworkSketch
 from rerx_rules.extraction.encoding import PrunedNetwork
@@ -26,6 +26,10 @@ class NetworkRuleClassifier(PolicyClassifier):
     def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
         """A draft within `max_conditions`, and the network that it describes."""
 
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        require_hidden_units(self.hidden_units)
+
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
         draft, self._pruned = self._explain(data, rng, progress)
         return draft
@@ -35,9 +39,7 @@ class NetworkRuleClassifier(PolicyClassifier):
         del self._pruned
         by_network = pruned.classes[pruned.network.classify(pruned.encoding.inputs(data.rows))]
         by_rules = decide_table(policy, data.frame).outcomes().codes
-        names = np.array(data.classes, dtype=object)
-        outputs = names[pruned.classes[-pruned.network.output.shape[1] :]]
-        self.network_ = NetworkSketch.of(pruned.network, pruned.encoding, list(outputs), data.rows, names[data.labels])
+        self.network_ = NetworkSketch.of_classifier(pruned, data)
         self.connections_ = pruned.network.connections
         self.fidelity_ = float(np.average(by_rules == by_network, weights=data.weights))
         return policy

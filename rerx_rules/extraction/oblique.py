@@ -5,7 +5,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rerx_rules.extraction.base import require_whole
 from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.encoding import NetworkTrainer, PrunedNetwork, features_of
 from rerx_rules.extraction.explaining import NetworkRuleClassifier
@@ -34,11 +33,6 @@ class ObliqueClassifier(NetworkRuleClassifier):
 
     method: ClassVar[str] = "oblique"
     honours: ClassVar[frozenset[str]] = frozenset({"costs", "sample_weight"})
-
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        if self.hidden_units is not None:
-            require_whole("hidden_units", self.hidden_units, 1)
 
     def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
         data = data.weighted_by(data.costs)

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.base import PolicyClassifier, require_whole
+from rerx_rules.extraction.base import PolicyClassifier, require_hidden_units, require_whole
 from rerx_rules.extraction.dataset import Dataset, Rows
 from rerx_rules.extraction.drawing import NetworkSketch
 from rerx_rules.extraction.encoding import Feature, NetworkTrainer, features_of
@@ -63,8 +63,7 @@ class RefneClassifier(PolicyClassifier):
     def _check_settings(self) -> None:
         super()._check_settings()
         require_whole("n_networks", self.n_networks, 1)
-        if self.hidden_units is not None:
-            require_whole("hidden_units", self.hidden_units, 1)
+        require_hidden_units(self.hidden_units)
         if self.oracle is not None and not hasattr(self.oracle, "predict"):
             raise RerxError(f"the oracle must be a fitted classifier with a `predict` method, not {self.oracle!r}")
 
@@ -121,9 +120,7 @@ class RefneClassifier(PolicyClassifier):
         texts = [class_text(label) for label in labels]
         self.oracle_ = VotingNetworks(voters, labels[[texts.index(each) for each in data.classes]], list(as_frame(X)))
         self.connections_ = sum(voter.network.connections for voter in voters)
-        first, names = voters[0], np.array(data.classes, dtype=object)
-        outputs = list(names[first.classes[-first.network.output.shape[1] :]])
-        self.network_ = NetworkSketch.of(first.network, first.encoding, outputs, data.rows, names[data.labels])
+        self.network_ = NetworkSketch.of_classifier(voters[0], data)
         live = {feature for voter in voters for feature in voter.encoding.features}
         return [feature for feature in features if feature in live]
 

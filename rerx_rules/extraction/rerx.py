@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.extraction.base import OPTIONS, PolicyClassifier, require_share, require_whole
+from rerx_rules.extraction.base import OPTIONS, PolicyClassifier, require_hidden_units, require_share
 from rerx_rules.extraction.dataset import Dataset, Rows
 from rerx_rules.extraction.encoding import NetworkTrainer
 from rerx_rules.extraction.phrasing import as_draft
@@ -53,8 +53,7 @@ class ReRXClassifier(PolicyClassifier):
         super()._check_settings()
         require_share("min_support", self.min_support)
         require_share("max_error", self.max_error)
-        if self.hidden_units is not None:
-            require_whole("hidden_units", self.hidden_units, 1)
+        require_hidden_units(self.hidden_units)
 
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
         progress.say(f"Learning from {len(data.labels):,} rows")
