@@ -24,7 +24,7 @@ _CAUTIONS = (1, 3, 100)
 
 @dataclass(frozen=True, eq=False)
 class Premise:
-    """A condition, the rows of which it `holds`, and the test that it is named after."""
+    """A condition, the rows of which it `holds`, and the test that names it unless it is a count."""
 
     condition: n.Expression
     holds: Mask
@@ -63,7 +63,7 @@ class RuleList:
         taken: set[str] = set()
         verdicts = [n.Verdict(n.Text(name)) for name in classes]
         rules = tuple(
-            n.Rule(unique_name(premise.lead, taken), premise.condition, verdicts[label])
+            n.Rule(unique_name(premise.condition, premise.lead, taken), premise.condition, verdicts[label])
             for premise, label in self.rules
         )
         return n.Policy(inputs=(), outcomes=tuple(classes), rules=rules, otherwise=verdicts[self.default])

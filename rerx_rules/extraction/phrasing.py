@@ -166,6 +166,9 @@ def condition_of(question: Simple) -> n.Expression:
     return _condition(question, _Known())
 
 
-def unique_name(question: Simple, taken: set[str]) -> str:
-    """A name for a rule that starts with this question, which joins those `taken`."""
+def unique_name(condition: n.Expression, question: Simple, taken: set[str]) -> str:
+    """A name for a rule whose condition starts with a count or else with this question. It joins those `taken`."""
+    first = condition.operands[0] if isinstance(condition, n.And) else condition
+    if isinstance(first, n.Count):
+        return _unique(f"{first.quantifier} {first.count} of {len(first.operands)}".replace(" ", "_"), taken)
     return _unique(_name(question, _Known()), taken)

@@ -18,6 +18,12 @@ def test_a_count_is_found_among_noise(members, counts):
     assert (len(model.policy_.rules), rx.count_conditions(model.policy_)) == (1, members)
 
 
+def test_a_count_is_not_named_after_one_of_its_members():
+    X = pd.DataFrame(np.random.default_rng(0).random((300, 5)) < 0.5).add_prefix("x")
+    (rule,) = MofNClassifier().fit(X, X.sum(axis=1) == 2).policy_.rules
+    assert rule.name == "exactly_2_of_5"
+
+
 def test_a_vote_over_numbers_text_and_gaps():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"late": rng.integers(0, 5, 900), "job": rng.choice(list("abcd"), 900)})
