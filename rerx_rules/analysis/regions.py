@@ -7,24 +7,10 @@ from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import UndecidedError
 from rerx_rules.language import nodes as n
-from rerx_rules.language.build import all_of, conjuncts
+from rerx_rules.language.build import all_of, conjuncts, negation
 from rerx_rules.language.formatter import format_expression, format_input
 from rerx_rules.language.rewrite import renaming
 from rerx_rules.language.walk import Arm, definition_expressions, names_in
-
-_OPPOSITES: dict[str, n.Comparator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-
-
-def negation(condition: n.Expression) -> n.Expression:
-    match condition:
-        case n.Compare():
-            return replace(condition, operator=_OPPOSITES[condition.operator])
-        case n.In() | n.IsMissing():
-            return replace(condition, negated=not condition.negated)
-        case n.Not():
-            return condition.operand
-        case _:
-            return n.Not(condition)
 
 
 def changed_definitions(old: n.Policy, new: n.Policy) -> list[str]:

@@ -31,6 +31,7 @@ Output = Annotated[
 ]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Copy this column to the result. Repeatable.")]
 Show = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Add this score or definition. Repeatable.")]
+Reasons = Annotated[int, typer.Option(metavar="N", min=0, help="Add the first N reasons for each adverse outcome.")]
 Bad = Annotated[
     str | None, typer.Option(metavar="CLASS", help="The target's bad class, where the classes are not the outcomes.")
 ]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.cli.common import Keep, Output, Rules, Show, emit, note
+from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, emit, note
 from rerx_rules.language.errors import RerxError
 from rerx_rules.render.dialects import DEFAULT_DIALECT, DEFAULT_TABLE, DIALECTS
 from rerx_rules.render.sql import DEFAULT_FORM, DEFAULT_VIEW, FORMS, to_sql
@@ -18,8 +18,8 @@ class Target(StrEnum):
 
 
 _OPTIONS_OF = {
-    Target.sql: {"dialect", "table", "form", "view", "keep", "show"},
-    Target.python: {"show"},
+    Target.sql: {"dialect", "table", "form", "view", "keep", "show", "reasons"},
+    Target.python: {"show", "reasons"},
     Target.markdown: set(),
 }
 
@@ -39,6 +39,7 @@ def render(
     ] = None,
     keep: Keep = None,
     show: Show = None,
+    reasons: Reasons = 0,
     output: Output = None,
 ) -> None:
     """Write the policy as a SQL query, a Python module or a Markdown document."""
@@ -46,7 +47,15 @@ def render(
     from rerx_rules.render.markdown import to_markdown
     from rerx_rules.render.python import to_python
 
-    options = {"dialect": dialect, "table": table, "form": form, "view": view, "keep": keep, "show": show}
+    options = {
+        "dialect": dialect,
+        "table": table,
+        "form": form,
+        "view": view,
+        "keep": keep,
+        "show": show,
+        "reasons": reasons,
+    }
     for option, value in options.items():
         if value and option not in _OPTIONS_OF[to]:
             raise RerxError(f"--{option} does not apply to --to {to}")
@@ -54,12 +63,21 @@ def render(
     if to is Target.markdown:
         text = to_markdown(policy)
     elif to is Target.python:
-        text = to_python(policy, show=show or ())
+        text = to_python(policy, show=show or (), reasons=reasons)
     else:
         if dialect is None:
             dialect = DEFAULT_DIALECT
             note(f"This SQL is for {dialect} alone; --dialect takes {', '.join(DIALECTS)}.")
         table = DEFAULT_TABLE if table is None else table
         form = DEFAULT_FORM if form is None else form
-        text = to_sql(policy, dialect=dialect, table=table, keep=keep or (), show=show or (), form=form, view=view)
+        text = to_sql(
+            policy,
+            dialect=dialect,
+            table=table,
+            keep=keep or (),
+            show=show or (),
+            reasons=reasons,
+            form=form,
+            view=view,
+        )
     emit(text, output)

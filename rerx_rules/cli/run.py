@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rerx_rules.cli.common import Keep, Output, Rules, Show, note, output_stream
+from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, note, output_stream
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.extras import require_extra
@@ -13,21 +13,23 @@ from rerx_rules.language.files import load, replacing
 
 
 @with_data_options
-def run(rules: Rules, data: DataSource, keep: Keep = None, show: Show = None, output: Output = None) -> None:
+def run(
+    rules: Rules, data: DataSource, keep: Keep = None, show: Show = None, reasons: Reasons = 0, output: Output = None
+) -> None:
     """Decide each row of DATA, and write its outcome and rule as CSV, or as Parquet to -o FILE.parquet."""
     from rerx_rules.engine.decide import decide_table
     from rerx_rules.engine.validity import InvalidRows
     from rerx_rules.language.columns import result_columns
 
     policy = load(rules)
-    columns = result_columns(policy, keep or (), show or ())
+    columns = result_columns(policy, keep or (), show or (), reasons)
     invalid_rows, undecided = InvalidRows(), 0
     with _writing(output, columns) as write, counting_rows("decided", beside_results=output is None) as advance:
         for inputs, kept in data.chunks(policy, keep or ()):
             decisions = decide_table(policy, inputs)
             invalid_rows += decisions.invalid_rows
             undecided += int((decisions.arm == len(decisions.arms)).sum())
-            write(kept.join(decisions.to_frame(show=show or ())))
+            write(kept.join(decisions.to_frame(show=show or (), reasons=reasons)))
             advance(len(inputs))
     if invalid_rows:
         note(f"warning: {invalid_rows.message}")

@@ -13,6 +13,7 @@ from rerx_rules.engine.columns import Codes, Column, Floats, Mask, read_column
 from rerx_rules.engine.evaluator import Evaluator, Program
 from rerx_rules.engine.frames import as_pandas, column_named
 from rerx_rules.engine.matching import first_matches
+from rerx_rules.engine.reasons import find_reasons
 from rerx_rules.engine.validity import InvalidRows, describe_fault, find_faults, is_clean
 from rerx_rules.language import nodes as n
 from rerx_rules.language.columns import result_columns
@@ -24,12 +25,15 @@ from rerx_rules.language.walk import Arm, flatten, rule_expressions
 BLOCK_ROWS = 2**16
 
 
-def decide(policy: n.Policy, data: Any, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
+def decide(
+    policy: n.Policy, data: Any, *, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0
+) -> pd.DataFrame:
     """The `outcome` and deciding `rule` of each row of a pandas, polars or Arrow table, on the data's index.
 
-    `keep` copies columns of the data in front, and `show` adds scores and definitions behind.
+    `keep` copies columns of the data in front, `show` adds scores and definitions behind, and `reasons` adds that
+    many columns of reasons for adverse outcomes.
     """
-    return decide_table(policy, data).to_frame(keep=keep, show=show)
+    return decide_table(policy, data).to_frame(keep=keep, show=show, reasons=reasons)
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,11 @@ class Decisions:
             true[rows], false[rows] = evaluator.where(defined), evaluator.where(defined, truth=False)
         return pd.arrays.BooleanArray(true, ~((true | false) & valid))
 
-    def to_frame(self, *, keep: Sequence[str] = (), show: Sequence[str] = ()) -> pd.DataFrame:
-        names = result_columns(self.policy, keep, show)
+    def to_frame(self, *, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0) -> pd.DataFrame:
+        names = result_columns(self.policy, keep, show, reasons)
         kept = [column_named(self.data, name).array.copy() for name in keep]
         arrays = [*kept, self.outcomes(), self.rules(), *map(self.shown, show)]
+        arrays += find_reasons(self, reasons).columns() if reasons else []
         return pd.DataFrame(dict(zip(names, arrays, strict=True)), index=self.data.index, copy=False)
 
     def warn_of_invalid_rows(self, opening: str = "") -> None:

@@ -67,6 +67,9 @@ class Evaluator:
     def on_rows(self, rows: Codes) -> "Evaluator":
         return Evaluator(self._program, {name: column.rows(rows) for name, column in self._columns.items()}, len(rows))
 
+    def add_column(self, name: str, column: Column) -> None:
+        self._columns[name] = column
+
     def number(self, expression: n.Expression) -> Floats:
         with np.errstate(all="ignore"):
             return np.broadcast_to(self._quantity(expression), self.size)

@@ -1,8 +1,11 @@
 """Constructors that give the same shapes as the parser, so that a built policy equals its reloaded file."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from rerx_rules.language import nodes as n
+
+_OPPOSITES: dict[str, n.Comparator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def constant(value: n.Value) -> n.Constant:
@@ -56,3 +59,15 @@ def _scaled(weight: float, term: n.Expression) -> n.Expression:
     if abs(weight) == 1:
         return term if weight > 0 else n.Negate(term)
     return n.Arithmetic((n.Number(weight), term), ("*",))
+
+
+def negation(condition: n.Expression) -> n.Expression:
+    match condition:
+        case n.Compare():
+            return replace(condition, operator=_OPPOSITES[condition.operator])
+        case n.In() | n.IsMissing():
+            return replace(condition, negated=not condition.negated)
+        case n.Not():
+            return condition.operand
+        case _:
+            return n.Not(condition)

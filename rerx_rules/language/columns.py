@@ -6,19 +6,23 @@ from collections.abc import Sequence
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError, did_you_mean
 
+MOST_REASONS = 100
 
-def result_columns(policy: n.Policy, keep: Sequence[str] = (), show: Sequence[str] = ()) -> list[str]:
-    """The kept columns, `outcome`, `rule`, then the scores and definitions shown."""
+
+def result_columns(policy: n.Policy, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0) -> list[str]:
+    """The kept columns, `outcome`, `rule`, then the scores and definitions shown, then the reasons."""
     for names in (keep, show):
         if isinstance(names, str):
             raise RerxError(f"`keep` and `show` take lists of names, as in [{names!r}]")
+    if not 0 <= reasons <= MOST_REASONS:
+        raise RerxError(f"the number of reasons must be from 0 to {MOST_REASONS}, not {reasons}")
     defined = [definition.name for definition in policy.definitions]
     for name in show:
         if name not in defined:
             is_input = any(item.name == name for item in policy.inputs)
             hint = "; it is an input, so keep it instead" if is_input else did_you_mean(name, defined)
             raise RerxError(f"cannot show `{name}`: the policy has no score or definition of that name{hint}")
-    columns = [*keep, "outcome", "rule", *show]
+    columns = [*keep, "outcome", "rule", *show, *(f"reason_{place + 1}" for place in range(reasons))]
     for name, count in Counter(columns).items():
         if count > 1:
             raise RerxError(f"the result would have two columns named `{name}`; rename or leave out one of them")

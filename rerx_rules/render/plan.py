@@ -12,7 +12,9 @@ from typing import TypeAlias, assert_never
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import conjuncts
 from rerx_rules.language.kinds import kind_of
+from rerx_rules.language.rewrite import unused_name
 from rerx_rules.language.walk import Arm, children, flatten, names_in
+from rerx_rules.render.reasons import Least, Option, ReasonPlan
 
 # SQLite's parser stops at 18 nested CASEs, and several engines at a tree of some 500 levels: depth times terms.
 MAX_DEPTH = 6
@@ -35,7 +37,14 @@ class Tally:
     lines: tuple[n.ScoreLine, ...]
 
 
-Formula: TypeAlias = n.Expression | Quantity | Tally
+@dataclass(frozen=True)
+class Lowest:
+    """The least value among the options whose condition is true, or `ABSENT`."""
+
+    options: tuple[Option, ...]
+
+
+Formula: TypeAlias = n.Expression | Quantity | Tally | Lowest
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ class Step:
                 return [source.name]
             case Tally(start, lines):
                 return names_in(start, *(line.condition for line in lines))
+            case Lowest(options):
+                return names_in(*(part for option in options for part in option))
             case expression:
                 return names_in(expression)
 
@@ -74,13 +85,13 @@ class Plan:
         self.kinds: dict[str, n.Kind] = {}
         self.identifiers = {item.name: self.new_identifier(item.name, item.kind) for item in policy.inputs}
         self._steps: dict[str, Step] = {}
+        self._positions: dict[str, int] = {}
         self._set_aside: dict[n.Expression, n.Name] = {}
         self._blocks: dict[str, n.Name] = {}
         self._quantities = {item.name: self._quantity(item) for item in policy.inputs if item.special}
         for definition in policy.definitions:
             self.identifiers[definition.name] = self._definition(definition).name
         self.arms = [self._arm(arm) for arm in flatten(policy)]
-        self._positions = {name: position for position, name in enumerate(self._steps)}
 
     def new_identifier(self, stem: str, kind: n.Kind) -> str:
         """A lower-case ASCII name that recalls `stem`. Its serial number keeps it from any other, and from keywords."""
@@ -100,10 +111,34 @@ class Plan:
                 pending += self._steps[name].needs
         return [self._steps[name] for name in sorted(found, key=self._positions.__getitem__)]
 
+    def add_placeholder(self, stem: str, kind: n.Kind) -> str:
+        """A name that no input or definition has, for a value that the caller supplies."""
+        name = unused_name(f"{stem} {len(self.identifiers)}", self.identifiers)
+        self.identifiers[name] = self.new_identifier(stem, kind)
+        return name
+
+    def add_least(self, least: Least, note: str) -> str:
+        """Gives its identifier, by which later options may also use its name."""
+        options = [Option(*(self._shallow(self._lower(part)) for part in option)) for option in least.options]
+        while len(options) > MAX_TERMS:
+            groups = [tuple(options[start : start + MAX_TERMS]) for start in range(0, len(options), MAX_TERMS)]
+            options = [Option(n.Boolean(True), self._add(least.name, Lowest(group), note)) for group in groups]
+        self.identifiers[least.name] = self._add(least.name, Lowest(tuple(options)), note).name
+        return self.identifiers[least.name]
+
+    def add_reasons(self, reasons: ReasonPlan) -> list[str]:
+        """The identifiers of the reasons' keys. This must be the plan of `reasons.policy`."""
+        for helper in (reasons.arm, *reasons.helpers):
+            self.add_least(helper, "for ranking reasons")
+        return [
+            self.add_least(key, f"rank of the reason {reason.text}")
+            for key, reason in zip(reasons.keys, reasons.reasons, strict=True)
+        ]
+
     def _add(self, stem: str, formula: Formula, note: str) -> n.Name:
-        kind = "number" if isinstance(formula, Quantity | Tally) else kind_of(formula, self.kinds)
+        kind = "number" if isinstance(formula, Quantity | Tally | Lowest) else kind_of(formula, self.kinds)
         name = self.new_identifier(stem, kind)
-        self._steps[name] = Step(name, formula, note)
+        self._steps[name], self._positions[name] = Step(name, formula, note), len(self._steps)
         return n.Name(name)
 
     def _quantity(self, item: n.Input) -> n.Name:

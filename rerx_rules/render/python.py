@@ -8,17 +8,20 @@ from rerx_rules.language.formatter import format_value, policy_hash
 from rerx_rules.render.layout import arm_note, fill_template, one_line
 from rerx_rules.render.plan import Plan, PlannedArm
 from rerx_rules.render.python_expressions import PythonPrinter, literal
+from rerx_rules.render.reasons import ABSENT, ReasonPlan
 
 _TYPE_WORDS = {"number": "a finite number", "integer": "a whole number", "text": "text", "boolean": "true or false"}
 
 
-def to_python(policy: n.Policy, *, show: Sequence[str] = ()) -> str:
+def to_python(policy: n.Policy, *, show: Sequence[str] = (), reasons: int = 0) -> str:
     """The source of a module whose `decide(record)` takes a mapping and returns `.outcome` and `.rule`.
 
-    The scores and definitions named in `show` come back too, in the dictionary `.shown`.
+    The scores and definitions named in `show` come back too, in the dictionary `.shown`, and up to `reasons`
+    reasons for an adverse outcome in the tuple `.reasons`.
     """
-    result_columns(policy, show=show)
-    plan = Plan(policy)
+    result_columns(policy, show=show, reasons=reasons)
+    ranking = ReasonPlan(policy) if reasons else None
+    plan = Plan(ranking.policy if ranking else policy)
     body = _Body(plan, show)
     inputs = [
         {
@@ -39,7 +42,20 @@ def to_python(policy: n.Policy, *, show: Sequence[str] = ()) -> str:
         invalid=None if policy.invalid is None else literal(policy.invalid),
         constants=body.constants,
         body=body.lines,
+        reasons=ranking and _reasons(ranking, plan, reasons),
     )
+
+
+def _reasons(ranking: ReasonPlan, plan: Plan, count: int) -> dict[str, object]:
+    keys, printer = plan.add_reasons(ranking), PythonPrinter(plan.kinds)
+    return {
+        "count": count,
+        "adverse": repr(ranking.policy.adverse),
+        "absent": literal(ABSENT),
+        "faults": [literal(reason.text) for reason in ranking.invalid],
+        "body": [line for step in plan.steps_for(keys) for line in printer.statements(step)],
+        "ranked": [(key, literal(reason.text)) for key, reason in zip(keys, ranking.reasons, strict=True)],
+    }
 
 
 class _Body:

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Mapping
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of
-from rerx_rules.render.plan import COUNT_COMPARATORS, Quantity, Step, Tally
+from rerx_rules.render.plan import COUNT_COMPARATORS, Lowest, Quantity, Step, Tally
+from rerx_rules.render.reasons import ABSENT
 
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -26,6 +27,11 @@ class PythonPrinter:
                 for line in lines:
                     sign = "+" if line.action == "add" else "-"
                     code += [f"if {self.test(line.condition)}:", f"    {step.name} {sign}= {literal(line.points)}"]
+                return code
+            case Lowest(options):
+                code = [f"{step.name} = {literal(ABSENT)}"]
+                for condition, value in options:
+                    code += [f"if {self.test(condition)}:", f"    {step.name} = min({step.name}, {self.value(value)})"]
                 return code
             case expression:
                 return [f"{step.name} = {self.value(expression)}"]

@@ -25,18 +25,19 @@ def to_sql(
     table: str = DEFAULT_TABLE,
     keep: Sequence[str] = (),
     show: Sequence[str] = (),
+    reasons: int = 0,
     form: str = DEFAULT_FORM,
     view: str | None = None,
 ) -> str:
-    """SQL that decides every row of `table`, with the columns `keep`, `outcome`, `rule` and `show`.
+    """SQL that decides every row of `table`, with the columns `keep`, `outcome`, `rule`, `show` and `reasons`.
 
     `form` is `select`; `view`, which creates the view named by `view`; `dbt`, a model; or `case`, an expression for
     the outcome alone. `table` and `view` may be `schema.name`; a part that itself has a dot goes in double quotes.
     Raises `RenderError` for what the dialect cannot hold.
     """
     engine = dialect_named(dialect)
-    _check_form(form, view, has_columns=bool(keep or show))
-    _check_distinct(result_columns(policy, keep, show), engine)
+    _check_form(form, view, has_columns=bool(keep or show or reasons))
+    _check_distinct(result_columns(policy, keep, show, reasons), engine)
     _check_distinct([*(item.name for item in policy.inputs), *keep], engine)
     parts = _split_table(table)
     fill = partial(fill_template, "select.sql.jinja", dialect=engine, hash=policy_hash(policy), form=form)
@@ -44,7 +45,7 @@ def to_sql(
         return fill(query=BareCase(policy, engine, lambda name: _path([parts[-1], name], engine)))
     spell = partial(_jinja_identifier, engine) if form == "dbt" else engine.identifier
     return fill(
-        query=Query(policy, engine, spell, keep, show),
+        query=Query(policy, engine, spell, keep, show, reasons),
         table=_dbt_relation(parts) if form == "dbt" else _path(parts, engine),
         view=_view_name(DEFAULT_VIEW if view is None else view, parts, engine) if form == "view" else None,
         # A CTE would hide a table of the same name.
@@ -58,7 +59,9 @@ def _check_form(form: str, view: str | None, *, has_columns: bool) -> None:
     if view is not None and form != "view":
         raise RenderError(f"a view name applies to the form `view`, not to `{form}`")
     if form == "case" and has_columns:
-        raise RenderError("a bare CASE is the outcome alone, so it cannot keep or show columns; use the form `select`")
+        raise RenderError(
+            "a bare CASE is the outcome alone, so it cannot keep or show columns or reasons; use the form `select`"
+        )
 
 
 def _check_distinct(names: Iterable[str], dialect: Dialect) -> None:

@@ -5,7 +5,8 @@ from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.render.dialects import Dialect
-from rerx_rules.render.plan import COUNT_COMPARATORS, Formula, Quantity, Tally
+from rerx_rules.render.plan import COUNT_COMPARATORS, Formula, Lowest, Quantity, Tally
+from rerx_rules.render.reasons import ABSENT, Option
 
 
 class SqlPrinter:
@@ -21,8 +22,17 @@ class SqlPrinter:
                 return f"CASE WHEN {value} NOT IN {self._list(special)} THEN {value} END"
             case Tally(start, lines):
                 return "\n  ".join([self.expression(start), *map(self._score_line, lines)])
+            case Lowest(options):
+                absent = self.dialect.double(ABSENT)
+                values = [self._option(option, absent) for option in options] or [absent]
+                return f"{self.dialect.least}(" + ",\n  ".join([*values, absent]) + ")"
             case _:
                 return self.expression(formula)
+
+    def _option(self, option: Option, absent: str) -> str:
+        if option.condition == n.Boolean(True):
+            return self.expression(option.value)
+        return f"CASE WHEN {self.expression(option.condition)} THEN {self.expression(option.value)} ELSE {absent} END"
 
     def expression(self, node: n.Expression) -> str:
         match node:

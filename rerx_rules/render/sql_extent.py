@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.walk import children
-from rerx_rules.render.plan import Formula, Quantity, Tally
+from rerx_rules.render.plan import Formula, Lowest, Quantity, Tally
 
 
 class Extent(NamedTuple):
@@ -25,6 +25,8 @@ def extent_of(formula: Formula, names: Mapping[str, Extent]) -> Extent:
             parts = [source, source]
         case Tally(start, lines):
             parts = [start, *(line.condition for line in lines)]
+        case Lowest(options):
+            parts = [part for option in options for part in option]
         case _:
             parts = children(formula)
     inner = side_by_side([extent_of(part, names) for part in parts])

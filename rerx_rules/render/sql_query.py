@@ -11,6 +11,7 @@ from rerx_rules.language.errors import RenderError
 from rerx_rules.render.dialects import Dialect
 from rerx_rules.render.layout import arm_note, one_line
 from rerx_rules.render.plan import Plan, PlannedArm, Step
+from rerx_rules.render.reasons import ABSENT, Least, Option, ReasonPlan
 from rerx_rules.render.sql_expressions import SqlPrinter
 from rerx_rules.render.sql_extent import Extent, extent_of, side_by_side
 
@@ -68,18 +69,28 @@ class Query(_Pieces):
     """Users' names appear only where the table is read and where the result is named, both through `spell`."""
 
     def __init__(
-        self, policy: n.Policy, dialect: Dialect, spell: Callable[[str], str], keep: Sequence[str], show: Sequence[str]
+        self,
+        policy: n.Policy,
+        dialect: Dialect,
+        spell: Callable[[str], str],
+        keep: Sequence[str],
+        show: Sequence[str],
+        reasons: int = 0,
     ) -> None:
-        super().__init__(policy, dialect)
+        ranking = ReasonPlan(policy) if reasons else None
+        super().__init__(ranking.policy if ranking else policy, dialect)
         self._spell = spell
         self.reads: list[Column] = []
         self.kept = [Column(self._carry(name), spell(name)) for name in keep]
-        self.faults = [fault for item in policy.inputs if (fault := self._read_input(item))]
+        faults = [self._read_input(item) for item in policy.inputs]
+        self.faults = list(filter(None, faults))
+        self.is_invalid = self._decided_by([n.INVALID_RULE])
+        self._ranks: list[str] = []
+        self.reasons = self._reasons(ranking, faults, reasons) if ranking else []
         self.shown = [Column(self._plan.identifiers[name], spell(name)) for name in show]
         self.layers = self._layers()
         self.if_invalid = dialect.label(n.INVALID_RULE)
         self.branches = [self._branch(arm, dialect.label(arm.source.name)) for arm in self._plan.arms]
-        self.is_invalid = self._decided_by([n.INVALID_RULE])
         self.outcomes = self._outcomes()
         self._check_size()
 
@@ -102,11 +113,37 @@ class Query(_Pieces):
         test = self._dialect.is_mistyped(source, item.kind) if item.optional else None
         return self._fault(item, identifier, test and self._add_read(test, f"mistyped {item.name}", "boolean"))
 
+    def _reasons(self, ranking: ReasonPlan, faults: Sequence[str], count: int) -> list[list[Branch]]:
+        """A CASE for each column. The inputs at fault rank below zero, so an invalid row's come first."""
+        plan, policy = self._plan, ranking.policy
+        keys = plan.add_reasons(ranking)
+        texts = dict(zip(keys, ranking.reasons, strict=True))
+        options = [Option(n.Boolean(True), n.Name(key.name)) for key in ranking.keys]
+        owed = [plan.arms[index].source.name for index in ranking.adverse_arms]
+        if policy.invalid in policy.adverse:
+            for place, (fault, reason) in enumerate(zip(faults, ranking.invalid, strict=True), -len(faults)):
+                name = plan.add_placeholder("fault", "boolean")
+                self._printer.inlined[plan.identifiers[name]] = f"({fault or 'FALSE'})"
+                key = Least(plan.add_placeholder("fault", "number"), [Option(n.Name(name), n.Number(float(place)))])
+                texts[plan.add_least(key, "rank of an input at fault")] = reason
+                options.append(Option(n.Boolean(True), n.Name(key.name)))
+        cases = []
+        for _ in range(count):
+            slot = Least(plan.add_placeholder("reason", "number"), options)
+            self._ranks.append(rank := plan.add_least(slot, "the next reason's rank"))
+            options = [Option(n.Compare(value, ">", n.Name(slot.name)), value) for _, value in options]
+            gives = [f"({self.is_invalid} AND {rank} < 0)", *([self._decided_by(owed)] if owed else [])]
+            none = f"({' OR '.join(gives)}) IS NOT TRUE OR {rank} >= {self._dialect.double(ABSENT)}"
+            named = [Branch(f"{rank} = {key}", self._dialect.label(reason.text)) for key, reason in texts.items()]
+            cases.append([Branch(none, "NULL"), *named])
+        self._ranks += texts
+        return cases
+
     def _layers(self) -> list[list[Column]]:
         """The steps in use, each in the first CTE after everything that it needs."""
         levels: dict[str, int] = {}
         layers: dict[int, list[Column]] = defaultdict(list)
-        for step in self._steps([column.sql for column in self.shown]):
+        for step in self._steps([*(column.sql for column in self.shown), *self._ranks]):
             level = levels[step.name] = 1 + max((levels.get(name, 0) for name in step.needs), default=0)
             layers[level].append(Column(self._printer.formula(step.formula), step.name, _comment(step.note)))
         return list(layers.values())

@@ -1,7 +1,7 @@
 """Expressions and declarations in plain words, as Markdown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
@@ -37,8 +37,8 @@ def value_words(value: n.Value) -> str:
     return f"“{escape(value)}”" if isinstance(value, str) else format_number(value)
 
 
-def listed(values: Iterable[n.Value], conjunction: str = "or") -> str:
-    *others, last = map(value_words, values)
+def listed(values: Iterable[n.Value], conjunction: str = "or", spell: Callable[[n.Value], str] = value_words) -> str:
+    *others, last = map(spell, values)
     return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
@@ -66,6 +66,9 @@ class Wording:
     def name(self, name: str) -> str:
         return emphasised(self._labels.get(name, name))
 
+    def value(self, value: n.Value) -> str:
+        return value_words(value)
+
     def condition(self, node: n.Expression) -> str:
         match node:
             case n.Boolean():
@@ -78,7 +81,7 @@ class Wording:
     def expression(self, node: n.Expression) -> str:
         match node:
             case n.Number() | n.Text() | n.Boolean():
-                return value_words(node.value)
+                return self.value(node.value)
             case n.Name():
                 return self.name(node.name)
             case n.Negate():
@@ -93,7 +96,8 @@ class Wording:
             case n.Compare():
                 return f"{self._operand(node.left)} {_COMPARISONS[node.operator]} {self._operand(node.right)}"
             case n.In():
-                return f"{self._operand(node.operand)} is {'none' if node.negated else 'one'} of {listed(node.values)}"
+                values = listed(node.values, spell=self.value)
+                return f"{self._operand(node.operand)} is {'none' if node.negated else 'one'} of {values}"
             case n.IsMissing():
                 return f"{self._operand(node.operand)} is {'not ' if node.negated else ''}missing"
             case n.Not(n.Name(name)):

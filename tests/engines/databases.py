@@ -66,8 +66,8 @@ class Database:
     def in_order(self, sql):
         return [row[1:] for row in sorted(self.run(sql))]
 
-    def decide(self, policy, show=()):
-        return self.in_order(self.sql(policy, keep=["row_id"], show=show))
+    def decide(self, policy, show=(), reasons=0):
+        return self.in_order(self.sql(policy, keep=["row_id"], show=show, reasons=reasons))
 
     def decide_by_case(self, policy):
         return self.in_order(f"SELECT row_id, {self.sql(policy, form='case')} FROM cases")

@@ -17,6 +17,7 @@ class Dialect(ABC):
     quote = '"'
     create_view = "CREATE OR REPLACE VIEW"
     round = "ROUND"
+    least = "LEAST"
     infinity: str | None = "'Infinity'"
     """Where the engine has NaN, it sorts above this. `None` if no column can hold either."""
     typing_note = "A value of another type makes its row invalid."

@@ -11,6 +11,7 @@ from rerx_rules.render.dialects.base import Dialect
 class SQLite(Dialect):
     name = "sqlite"
     title = "SQLite"
+    least = "MIN"
     create_view = "CREATE VIEW"
     infinity = "9e999"
     fence = "LIMIT -1 OFFSET 0"

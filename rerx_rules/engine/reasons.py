@@ -1,0 +1,122 @@
+"""Each row's reasons, for a whole table at once."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.engine.columns import Codes, Column, Floats, Mask
+from rerx_rules.engine.evaluator import Evaluator, Program
+from rerx_rules.engine.validity import find_faults
+from rerx_rules.language import nodes as n
+from rerx_rules.render.reasons import ABSENT, Least, Reason, ReasonPlan
+
+if TYPE_CHECKING:
+    from rerx_rules.engine.decide import Decisions
+
+_BLOCK_ROWS = 2**15
+
+
+@dataclass(frozen=True)
+class RowReasons:
+    """`codes[k]` holds each row's k-th reason as a place in `reasons`, or -1."""
+
+    reasons: list[Reason]
+    codes: Codes
+
+    def of_row(self, position: int) -> list[Reason]:
+        return [self.reasons[code] for code in self.codes[:, position] if code >= 0]
+
+    def columns(self) -> list[pd.Categorical]:
+        texts = {text: code for code, text in enumerate(dict.fromkeys(reason.text for reason in self.reasons))}
+        codes = self.codes
+        if len(texts) < len(self.reasons):
+            codes = np.array([*(texts[reason.text] for reason in self.reasons), -1])[codes]
+        return [pd.Categorical.from_codes(row, list(texts), validate=False) for row in codes]
+
+
+def find_reasons(decisions: "Decisions", count: int | None = None) -> RowReasons:
+    """The first `count` reasons of each row, or all of them."""
+    plan = ReasonPlan(decisions.policy)
+    reasons = [*plan.reasons, *plan.invalid]
+    count = max(len(plan.reasons), len(plan.invalid)) if count is None else count
+    codes = np.full((count, len(decisions.arm)), -1, np.min_scalar_type(-len(reasons) - 1))
+    is_adverse = np.zeros(len(decisions.arms) + 2, bool)
+    is_adverse[plan.adverse_arms] = True
+    adverse = np.flatnonzero(is_adverse.take(decisions.arm))
+    program = Program(
+        plan.policy, [part for each in (*plan.helpers, *plan.keys) for option in each.options for part in option]
+    )
+    for start in range(0, len(adverse), _BLOCK_ROWS):
+        rows = adverse[start : start + _BLOCK_ROWS]
+        columns = {name: column.rows(rows) for name, column in decisions.columns.items() if name in program.needed}
+        evaluator = Evaluator(program, columns | {plan.arm.name: Column(decisions.arm[rows])}, len(rows))
+        for slot, found in zip(codes, _lowest(plan, evaluator, count), strict=False):
+            slot[rows] = found
+    if decisions.policy.invalid in decisions.policy.adverse and decisions.invalid_rows:
+        _add_faults(decisions, codes, len(plan.reasons))
+    return RowReasons(reasons, codes)
+
+
+def _lowest(plan: ReasonPlan, evaluator: Evaluator, count: int) -> list[Codes]:
+    for helper in plan.helpers:
+        evaluator.add_column(helper.name, Column(_least(helper, evaluator)))
+    if all(isinstance(option.value, n.Number) for key in plan.keys for option in key.options):
+        return _in_fixed_order(plan, evaluator, count)
+    slots: list[Floats] = []
+    for key in plan.keys:
+        # An insertion sort of all rows at once, cut off after `count` places.
+        carried = _least(key, evaluator)
+        for slot in slots:
+            lower = np.minimum(slot, carried)
+            np.maximum(slot, carried, out=carried)
+            slot[:] = lower
+        slots += [carried] * (len(slots) < count)
+    return [np.where(slot < ABSENT, slot.astype(np.int64) % len(plan.keys), -1) for slot in slots]
+
+
+def _in_fixed_order(plan: ReasonPlan, evaluator: Evaluator, count: int) -> list[Codes]:
+    """With no score to rank, a row's k-th reason is just the k-th that applies, which bytes can count."""
+    routes = sorted(
+        (
+            (option.value.value, index, option.condition)
+            for index, key in enumerate(plan.keys)
+            for option in key.options
+            if isinstance(option.value, n.Number)
+        ),
+        key=lambda route: route[0],
+    )
+    small = np.min_scalar_type(len(routes))
+    found = np.zeros(evaluator.size, small)
+    passed = np.zeros((min(count, len(plan.keys)), evaluator.size), small)
+    given: dict[int, Mask] = {}
+    for _, index, condition in routes:
+        applies = evaluator.where(condition)
+        if index in given:
+            applies = applies > given[index]
+        given[index] = applies | given.get(index, False) if len(plan.keys[index].options) > 1 else applies
+        found += applies.view(np.uint8)
+        for slot, routes_passed in enumerate(passed):
+            routes_passed += (found <= slot).view(np.uint8)
+    return list(np.array([*(index for _, index, _ in routes), -1], np.min_scalar_type(-len(routes) - 1)).take(passed))
+
+
+def _least(least: Least, evaluator: Evaluator) -> Floats:
+    result = np.full(evaluator.size, ABSENT)
+    for condition, value in least.options:
+        # Adding beats choosing, which a processor has to guess at row by row.
+        raised = evaluator.where(condition) * -ABSENT
+        raised += ABSENT
+        raised += evaluator.number(value)
+        np.minimum(result, raised, out=result)
+    return result
+
+
+def _add_faults(decisions: "Decisions", codes: Codes, first_code: int) -> None:
+    rows = np.flatnonzero(~decisions.valid)
+    found = np.zeros(len(rows), np.intp)
+    for code, item in enumerate(decisions.policy.inputs, first_code):
+        faults = find_faults(item, decisions.columns[item.name].rows(rows)) & (found < len(codes))
+        codes[found[faults], rows[faults]] = code
+        found += faults

@@ -1,0 +1,75 @@
+import random
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import rerx_rules as rx
+from tests.support.policies import policy_of
+from tests.support.random_policies import awkward_rows, random_policy
+from tests.support.reasons import engine_reasons, with_reasons
+
+HEADER = 'outcomes "yes", "look", "no" adverse "look", "no" invalid "look"'
+INPUTS = 'input x: number label "Income" input y: optional number input b: boolean'
+SCORE = """score p { start 0
+    add 10 if x > 1 because "Low" add 25 if x > 5 because "Not high"
+    subtract 30 if y < 0 subtract 5 if b because "B" }"""
+
+
+def reasons_of(body, **row):
+    return engine_reasons(policy_of(body, INPUTS, HEADER), [{"x": 0, "y": 0, "b": False} | row], 5)[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "row", "expected"),
+    [
+        ('otherwise "yes"', {}, []),
+        ('otherwise "yes"', {"x": None, "y": "?"}, ["Income is missing or not valid", "y is not valid"]),
+        (
+            'rule a: if x < 1 then "look" because "A" rule c: if b then "no" rule d: if y < 1 then "no" because "A"',
+            {"b": True},
+            ["A", "b is yes"],
+        ),
+        ('rule a: if x < 1 then "no" rule c: if b then { rule d: if y < 1 then "no" }', {}, ["Income is below 1"]),
+        ('let r = y / x rule a: if r > 2 then "no"', {"x": 1, "y": 3}, ["y ÷ Income is above 2"]),
+        (f'{SCORE} rule a: if p < 30 then "no"', {"y": -1, "b": True}, ["Not high", "y is below 0", "B"]),
+        (f'{SCORE} rule a: if p < 30 then "no"', {"x": 2, "y": -1}, ["y is below 0", "Not high"]),
+        (f'{SCORE} rule a: if p < 30 then "no" because "Score"', {"y": -1}, ["Score"]),
+        (f'{SCORE} rule a: if p >= 30 then "yes" otherwise "no"', {"x": 2}, ["Not high"]),
+        (f'{SCORE} rule a: if p >= 99 then "yes" otherwise "no"', {"x": 9}, ["p is below 99"]),
+        (
+            'score p { start 0 add 9 if x < 5 add 1 if x >= 5 } rule a: if p < 99 and y < 1 then "no"',
+            {},
+            ["p is below 99", "y is below 1"],
+        ),
+        ('score risk { start 0 add 3 if b add 2 if x > 5 } rule a: if risk > 2 then "no"', {"b": True}, ["b is yes"]),
+        (
+            'rule a: if x > 1 and b then "yes" rule c: if x < 1 and y > 3 then "yes" otherwise "no"',
+            {},
+            ["y is at most 3, or this is not known"],
+        ),
+        ('rule a: if x > 1 then "yes" rule c: if b then "yes" otherwise "no"', {}, ["Income is at most 1"]),
+        ('rule a: if x < 1 then { otherwise "no" }', {}, ["Income is below 1"]),
+        ('otherwise "no"', {}, ["No rule approved this case"]),
+    ],
+)
+def test_order_and_wording(body, row, expected):
+    assert reasons_of(body, **row) == expected
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_every_decline_has_distinct_reasons_and_python_gives_the_same(seed):
+    rng = random.Random(seed)
+    policy = with_reasons(random_policy(rng, regression=False, awkward=seed % 2, small=seed % 3 == 0), rng)
+    rows = awkward_rows(policy, rng, 100, wrong_types=True)
+    decisions = list(map(rx.decider(policy, reasons=3), rows))
+    assert [list(decision.reasons) for decision in decisions] == engine_reasons(policy, rows, 3)
+    for decision in decisions:
+        assert bool(decision.reasons) == (decision.outcome in policy.adverse)
+        assert len(set(decision.reasons)) == len(decision.reasons)
+
+
+def test_a_policy_with_no_adverse_item_says_what_to_add():
+    policy = replace(policy_of('otherwise "no"', INPUTS, HEADER), adverse=())
+    with pytest.raises(rx.RerxError, match='adverse "no"'):
+        rx.decide(policy, pd.DataFrame({"x": [0], "y": [0], "b": [True]}), reasons=1)
