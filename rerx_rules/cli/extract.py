@@ -12,7 +12,6 @@ from rerx_rules.cli.extract_from import retrained_text
 from rerx_rules.cli.extract_options import option
 from rerx_rules.cli.extract_summary import regression_summary, summary
 from rerx_rules.language.errors import RerxError
-from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import dump, dumps
 from rerx_rules.language.nodes import Policy
 
@@ -57,6 +56,7 @@ def extract(
     from rerx_rules.analysis.cutoffs import with_refer_band
     from rerx_rules.extraction import methods
     from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS
+    from rerx_rules.extraction.figures import plot_format
 
     costs, codes = parse_costs(cost), flags.parse_special(special)
     settings: dict[str, Any] = {
@@ -88,7 +88,7 @@ def extract(
     if plot is not None:
         if method in ("scorecard", "rerx", "ensemble"):
             raise RerxError(f"--plot has nothing to draw for --method {method}")
-        require_extra("plots", "--plot", "matplotlib")
+        plot_format(plot)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
         target, categorical=categorical or (), numeric=quantities, ignore=ignore or (), regress=regress

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rerx_rules.language.errors import RerxError
@@ -10,10 +11,19 @@ from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import replacing
 
 
+def plot_format(path: str | os.PathLike[str]) -> str:
+    """The format that the path's ending names. It stops if such a plot cannot be made."""
+    require_extra("plots", "plotting", "matplotlib")
+    ending = Path(path).suffix[1:].lower() or "png"
+    if ending not in ("png", "svg", "pdf", "jpg", "jpeg"):
+        raise RerxError(f"cannot save the plot as {path}: its name must end in .png, .svg, .pdf or .jpg")
+    return ending
+
+
 @contextmanager
 def saved_figure(path: str | os.PathLike[str], inches: tuple[float, float]) -> Iterator[Any]:
     """A figure to draw on, saved at the end in the format that the path's ending names."""
-    require_extra("plots", "plotting", "matplotlib")
+    file_format = plot_format(path)
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -21,7 +31,4 @@ def saved_figure(path: str | os.PathLike[str], inches: tuple[float, float]) -> I
     with rc_context({"text.parse_math": False}), replacing(path) as draft:
         figure = Figure(inches, layout="constrained")
         yield figure
-        try:
-            figure.savefig(draft, format=draft.suffix[1:] or "png", dpi=130)
-        except ValueError as error:
-            raise RerxError(f"cannot save the plot as {path}: {error}") from None
+        figure.savefig(draft, format=file_format, dpi=130)

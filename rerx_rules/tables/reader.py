@@ -130,7 +130,7 @@ def _target(field: Field, name: str, regress: bool | None, note: Callable[[str],
         if words and (regress or len(texts) - len(words) > max(MOST_NUMERIC_CLASSES, len(words))):
             raise DataError(
                 f"the target `{name}` holds `{words[0]}`, and regression needs numbers. Correct it or, if its values "
-                "are classes, pass --task classify"
+                "are classes, pass --task classify and no method for regression"
             ) from None
         if regress:
             raise

@@ -8,3 +8,8 @@ def test_the_network_is_drawn_and_its_fidelity_reported(rerx, tmp_path, method):
     result = rerx("extract", data, "--target", "y", "--method", method, "--plot", tmp_path / "net.svg")
     assert result.status == 0 and "Fidelity on the training rows" in result.err
     assert "$a$" in (tmp_path / "net.svg").read_text()
+
+
+def test_a_plot_that_cannot_be_saved_is_refused_before_the_data_is_read(rerx, tmp_path):
+    result = rerx("extract", tmp_path / "absent.csv", "--target", "y", "--plot", tmp_path / "net.docx")
+    assert result.status == 2 and "must end in .png" in result.err
