@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask, read_column
-from rerx_rules.engine.evaluator import Evaluator, Program
+from rerx_rules.engine.evaluator import BLOCK_ROWS, Evaluator, Program
 from rerx_rules.engine.frames import as_pandas, column_named
 from rerx_rules.engine.matching import first_matches
 from rerx_rules.engine.reasons import find_reasons
@@ -20,9 +20,6 @@ from rerx_rules.language.columns import result_columns
 from rerx_rules.language.errors import InvalidRowError, InvalidRowsWarning
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.walk import Arm, flatten, rule_expressions
-
-# Small enough for a block's columns to stay in the cache, and large enough for Python's share to be slight.
-BLOCK_ROWS = 2**16
 
 
 def decide(

@@ -11,6 +11,9 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of, kinds_of_names
 from rerx_rules.language.walk import children, definition_expressions, descendants, names_behind, names_in
 
+# Small enough for a block's columns to stay in the cache, and large enough for Python's share to be slight.
+BLOCK_ROWS = 2**16
+
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _QUANTIFIERS = {"at least": operator.ge, "at most": operator.le, "exactly": operator.eq}

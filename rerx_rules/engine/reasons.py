@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask
-from rerx_rules.engine.evaluator import Evaluator, Program
+from rerx_rules.engine.evaluator import BLOCK_ROWS, Evaluator, Program
 from rerx_rules.engine.validity import find_faults
 from rerx_rules.language import nodes as n
 from rerx_rules.render.reasons import ABSENT, Least, Reason, ReasonPlan
 
 if TYPE_CHECKING:
     from rerx_rules.engine.decide import Decisions
-
-_BLOCK_ROWS = 2**15
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ def find_reasons(decisions: "Decisions", count: int | None = None) -> RowReasons
     program = Program(
         plan.policy, [part for each in (*plan.helpers, *plan.keys) for option in each.options for part in option]
     )
-    for start in range(0, len(adverse), _BLOCK_ROWS):
-        rows = adverse[start : start + _BLOCK_ROWS]
+    for start in range(0, len(adverse), BLOCK_ROWS):
+        rows = adverse[start : start + BLOCK_ROWS]
         columns = {name: column.rows(rows) for name, column in decisions.columns.items() if name in program.needed}
         evaluator = Evaluator(program, columns | {plan.arm.name: Column(decisions.arm[rows])}, len(rows))
         for slot, found in zip(codes, _lowest(plan, evaluator, count), strict=False):
@@ -64,16 +62,20 @@ def _lowest(plan: ReasonPlan, evaluator: Evaluator, count: int) -> list[Codes]:
         evaluator.add_column(helper.name, Column(_least(helper, evaluator)))
     if all(isinstance(option.value, n.Number) for key in plan.keys for option in key.options):
         return _in_fixed_order(plan, evaluator, count)
-    slots: list[Floats] = []
+    # Most policies' keys fit in half of a double's bytes, which halves the work of sorting them.
+    narrow = np.min_scalar_type(plan.key_limit)
+    slots: list[Codes] = []
+    spare = np.empty(evaluator.size, narrow)
     for key in plan.keys:
         # An insertion sort of all rows at once, cut off after `count` places.
-        carried = _least(key, evaluator)
-        for slot in slots:
-            lower = np.minimum(slot, carried)
+        carried = np.minimum(_least(key, evaluator), plan.key_limit).astype(narrow)
+        for place, slot in enumerate(slots):
+            slots[place] = np.minimum(slot, carried, out=spare)
             np.maximum(slot, carried, out=carried)
-            slot[:] = lower
+            spare = slot
         slots += [carried] * (len(slots) < count)
-    return [np.where(slot < ABSENT, slot.astype(np.int64) % len(plan.keys), -1) for slot in slots]
+    stride = len(plan.keys)
+    return [np.where(slot < plan.key_limit, (slot - slot // stride * stride).astype(np.int32), -1) for slot in slots]
 
 
 def _in_fixed_order(plan: ReasonPlan, evaluator: Evaluator, count: int) -> list[Codes]:
@@ -103,14 +105,14 @@ def _in_fixed_order(plan: ReasonPlan, evaluator: Evaluator, count: int) -> list[
 
 
 def _least(least: Least, evaluator: Evaluator) -> Floats:
-    result = np.full(evaluator.size, ABSENT)
+    result: Floats | None = None
     for condition, value in least.options:
         # Adding beats choosing, which a processor has to guess at row by row.
-        raised = evaluator.where(condition) * -ABSENT
+        raised: Floats = np.multiply(evaluator.where(condition), -ABSENT)
         raised += ABSENT
         raised += evaluator.number(value)
-        np.minimum(result, raised, out=result)
-    return result
+        result = raised if result is None else np.minimum(result, raised, out=result)
+    return np.full(evaluator.size, ABSENT) if result is None else result
 
 
 def _add_faults(decisions: "Decisions", codes: Codes, first_code: int) -> None:

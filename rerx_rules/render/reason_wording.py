@@ -17,6 +17,7 @@ class ReasonWording(Wording):
     def __init__(self, policy: n.Policy) -> None:
         super().__init__(policy)
         self._may_lack = {item.name for item in policy.inputs if item.optional or item.special}
+        self._coded = {item.name for item in policy.inputs if item.special}
         self._spelled: dict[str, n.Expression] = {}
         self._spell_out = bottom_up(lambda e: self._spelled.get(e.name, e) if isinstance(e, n.Name) else e)
         for definition in policy.definitions:
@@ -39,12 +40,19 @@ class ReasonWording(Wording):
         return self.condition(self._spell_out(condition))
 
     def failed(self, condition: n.Expression) -> str:
+        return self.condition(negation(self._spell_out(condition)))
+
+    def unknown(self, condition: n.Expression) -> str | None:
+        """Why a condition is neither true nor false, or nothing if it is always one of them."""
         spelled = self._spell_out(condition)
         divides = any(isinstance(part, n.Arithmetic) and "/" in part.operators for part in descendants(spelled))
-        may_be_unknown = not isinstance(spelled, n.IsMissing | n.Count) and (
-            divides or self._may_lack & set(names_in(spelled))
-        )
-        return self.condition(negation(spelled)) + (", or this is not known" if may_be_unknown else "")
+        lacking = self._may_lack & set(names_in(spelled))
+        if isinstance(spelled, n.IsMissing | n.Count) or not (divides or lacking):
+            return None
+        if divides or len(lacking) > 1:
+            return f"It is not known whether {self.condition(spelled)}"
+        (name,) = lacking
+        return f"{self.name(name)} {'has no ordinary value' if name in self._coded else 'is not known'}"
 
     def invalid(self, item: n.Input) -> str:
         return f"{self.name(item.name)} is {'' if item.optional else 'missing or '}not valid"

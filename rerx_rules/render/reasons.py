@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rerx_rules.language import nodes as n
-from rerx_rules.language.build import all_of, conjuncts
+from rerx_rules.language.build import all_of, any_of, conjuncts
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.rewrite import unused_name
 from rerx_rules.language.walk import Arm, definition_expressions, flatten, names_in
@@ -46,6 +46,8 @@ def require_adverse(policy: n.Policy) -> None:
 class ReasonPlan:
     """For a valid row with an adverse outcome, `keys[i]` ranks `reasons[i]`, and is `i` modulo their number.
 
+    The key of a reason that applies is below `key_limit`.
+
     `policy` is the original with more definitions, and with `arm`, `helpers` and `keys` declared as inputs.
     """
 
@@ -77,6 +79,7 @@ class ReasonPlan:
                 self._add_score(score)
         self.reasons = [Reason(text, tuple(inputs)) for text, inputs in self._inputs.items()]
         self.keys = [self._key(index, routes) for index, routes in enumerate(self._routes.values())]
+        self.key_limit = (self._places + 1) * MOST_UNITS * max(len(self.keys), 2)
         self.invalid = [Reason(self._wording.invalid(item), (item.name,)) for item in policy.inputs]
         self.policy = replace(
             policy,
@@ -111,6 +114,25 @@ class ReasonPlan:
         self._routes.setdefault(text, []).append((when, rank or self._next_place()))
         self._inputs.setdefault(text, {}).update(dict.fromkeys(inputs))
 
+    def _offer_condition(
+        self,
+        condition: n.Expression,
+        inputs: Sequence[str],
+        when: n.Expression,
+        rank: n.Expression | None = None,
+        *,
+        met: bool,
+    ) -> None:
+        """A condition that is not met is false or unknown, and an applicant is owed the one that it is."""
+        if met:
+            self._offer(self._wording.met(condition), inputs, when, rank)
+        elif (unknown := self._wording.unknown(condition)) is None:
+            self._offer(self._wording.failed(condition), inputs, when, rank)
+        else:
+            is_false = n.Not(condition)
+            self._offer(self._wording.failed(condition), inputs, all_of([when, is_false]), rank)
+            self._offer(unknown, inputs, all_of([when, _not_true(is_false)]), rank)
+
     def _key(self, index: int, routes: Sequence[tuple[n.Expression, n.Expression]]) -> Least:
         # At least 2, so that an absent place less a loss still comes out absent.
         stride = max(len(self._routes), 2)
@@ -120,7 +142,10 @@ class ReasonPlan:
                 return _number(rank.value * stride + index)
             return n.Arithmetic((n.Arithmetic((rank, _number(stride)), ("*",)), _number(index)), ("+",))
 
-        return Least(self._name("reason"), [Option(when, key(rank)) for when, rank in routes])
+        by_rank: dict[n.Expression, list[n.Expression]] = {}
+        for when, rank in routes:
+            by_rank.setdefault(rank, []).append(when)
+        return Least(self._name("reason"), [Option(any_of(whens), key(rank)) for rank, whens in by_rank.items()])
 
     def _add_arm(self, index: int, arm: Arm) -> None:
         """Arms are tried in order, so file order alone puts the deciding one before the others that are true."""
@@ -154,17 +179,16 @@ class ReasonPlan:
 
     def _add_conditions(self, parts: Sequence[n.Expression], when: n.Expression, *, met: bool) -> None:
         """One reason for the plain conditions together, and the inputs of each score that the others test."""
-        say = self._wording.met if met else self._wording.failed
         plain = [part for part in parts if not self._scores_of(part)]
         for part in parts:
             if plain and part is plain[0]:
-                self._offer(say(all_of(plain)), self._inputs_of(*plain), when)
+                self._offer_condition(all_of(plain), self._inputs_of(*plain), when, met=met)
             for name in self._scores_of(part):
                 if name not in self._score_places:
                     self._score_places[name] = Least(self._name("place"))
                 self._score_places[name].options.append(Option(when, self._next_place()))
                 # A row can fail a cut-off without losing a point, and is still owed a reason.
-                self._offer(say(part), self._inputs_of(part), all_of([when, self._is_perfect(name)]))
+                self._offer_condition(part, self._inputs_of(part), all_of([when, self._is_perfect(name)]), met=met)
 
     def _is_perfect(self, score: str) -> n.Expression:
         definition = next(d for d in self._source.definitions if d.name == score and isinstance(d, n.Score))
@@ -186,9 +210,11 @@ class ReasonPlan:
             for line in sorted(characteristic.lines, key=lambda line: -line.points):
                 is_taken = line.action == "subtract"
                 costs, spared = (line.condition, _not_true(line.condition))[:: 1 if is_taken else -1]
-                words = (self._wording.met if is_taken else self._wording.failed)(line.condition)
                 when = all_of([n.Compare(loss, ">", _number(0)), costs, *costlier])
-                self._offer(words if line.because is None else line.because, characteristic.inputs, when, rank)
+                if line.because is None:
+                    self._offer_condition(line.condition, characteristic.inputs, when, rank, met=is_taken)
+                else:
+                    self._offer(line.because, characteristic.inputs, when, rank)
                 costlier.append(spared)
 
     def _define(self, definition: n.Definition) -> n.Name:

@@ -46,7 +46,14 @@ def reasons_of(body, **row):
         (
             'rule a: if x > 1 and b then "yes" rule c: if x < 1 and y > 3 then "yes" otherwise "no"',
             {},
-            ["y is at most 3, or this is not known"],
+            ["y is at most 3"],
+        ),
+        ('rule a: if y > 3 then "yes" otherwise "no"', {"y": None}, ["y is not known"]),
+        ('rule a: if y / x > 3 then "yes" otherwise "no"', {}, ["It is not known whether y ÷ Income is above 3"]),
+        (
+            'score p { start 0 add 2 if y > 1 add 3 if y > 2 } rule a: if p < 1 then "no"',
+            {"y": None},
+            ["y is not known"],
         ),
         ('rule a: if x > 1 then "yes" rule c: if b then "yes" otherwise "no"', {}, ["Income is at most 1"]),
         ('rule a: if x < 1 then { otherwise "no" }', {}, ["Income is below 1"]),
