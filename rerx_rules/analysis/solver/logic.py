@@ -83,6 +83,9 @@ class Logic:
     def implies(self, premise: Formula, conclusion: Formula) -> Formula:
         return self.any([self.not_(premise), conclusion])
 
+    def at_most(self, count: int, formulas: Sequence[Formula]) -> Formula:
+        return z3.AtMost(*formulas, count) if count < len(formulas) else self.true
+
     def less(self, one: Term, other: Term) -> Formula:
         return z3.BoolRef(z3.Z3_mk_lt(self.context.ref(), one.ast, other.ast), self.context)
 

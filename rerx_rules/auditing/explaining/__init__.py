@@ -1,0 +1,1 @@
+"""One decision: how it was reached, why, and what would change it."""

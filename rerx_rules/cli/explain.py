@@ -1,0 +1,110 @@
+"""`rerx explain`: one row's decision, its reasons, and the smallest change that would improve it."""
+
+from dataclasses import replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rerx_rules.cli.common import Output, Rules, Timeout, emit, emit_json, note
+from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.files import load
+from rerx_rules.language.labels import class_text
+from rerx_rules.language.nodes import Policy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rerx_rules.auditing.explaining.explain import Explanation
+
+_ROWS_LISTED = 5
+
+
+class ExplainFormat(StrEnum):
+    text = "text"
+    json = "json"
+    markdown = "markdown"
+
+
+@with_data_options
+def explain(
+    rules: Rules,
+    data: DataSource,
+    row: Annotated[int | None, typer.Option(metavar="N", min=1, help="The row to explain, counted from 1.")] = None,
+    identifier: Annotated[
+        str | None, typer.Option("--id", metavar="COL=VALUE", help="Or the one row with exactly this text in a column.")
+    ] = None,
+    fixed: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="This input cannot change. Repeatable.")
+    ] = None,
+    reasons: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Give at most N reasons; otherwise all, or 4 in Markdown.")
+    ] = None,
+    timeout: Timeout = 60,
+    report_format: Annotated[
+        ExplainFormat, typer.Option("--format", help="The form of the report; markdown is for a letter.")
+    ] = ExplainFormat.text,
+    output: Output = None,
+) -> None:
+    """Show how one row of DATA is decided, the reasons, and the smallest change that gives a better outcome."""
+    from rerx_rules.auditing.explaining.explain import explain
+
+    policy = load(rules)
+    if row is not None and identifier is None:
+        record = _numbered(policy, data, row)
+    elif identifier is not None and row is None:
+        record = _identified(policy, data, identifier)
+    else:
+        raise RerxError("say which row to explain, with either --row N or --id COL=VALUE")
+    explanation = explain(policy, record, fixed=fixed or (), timeout=timeout)
+    if report_format == ExplainFormat.markdown:
+        emit(_letter(explanation, reasons), output)
+        return
+    explanation, row = replace(explanation, reasons=explanation.reasons[:reasons]), int(record.index[0])
+    if report_format == ExplainFormat.json:
+        emit_json(explanation.to_dict() | {"row": row}, output)
+    else:
+        emit(f"Row {row}\n{explanation}", output)
+
+
+def _numbered(policy: Policy, data: DataSource, row: int) -> "pd.DataFrame":
+    count = 0
+    for inputs, _ in data.chunks(policy):
+        if row <= (count := count + len(inputs)):
+            return inputs.loc[[row]]
+    raise DataError(f"there is no row {row}: the data has {count:,} row{'s' * (count != 1)}")
+
+
+def _identified(policy: Policy, data: DataSource, identifier: str) -> "pd.DataFrame":
+    column, equals, wanted = identifier.partition("=")
+    if not column or not equals:
+        raise RerxError(f"--id takes a column and a value, as in application_id=007, not `{identifier}`")
+    record, count = None, 0
+    rows: list[int] = []
+    for inputs, kept in data.chunks(policy, [column]):
+        present = kept[column].dropna()
+        found = present.index[[class_text(value) == wanted for value in present.tolist()]].tolist()
+        record = inputs.loc[found[:1]] if found else record
+        count, rows = count + len(found), [*rows, *found][:_ROWS_LISTED]
+    if record is None:
+        raise DataError(f"no row has `{wanted}` in column `{column}`; case, spaces and leading zeros count")
+    if count > 1:
+        listed = ", ".join(map(str, rows)) + ", …" * (count > len(rows))
+        raise DataError(f"{count:,} rows have `{wanted}` in column `{column}` ({listed}); choose one with --row")
+    return record
+
+
+def _letter(explanation: "Explanation", reasons: int | None) -> str:
+    """What the letter is silent about goes to the person who sends it."""
+    from rerx_rules.auditing.explaining.letter import PRINCIPAL_REASONS
+    from rerx_rules.auditing.explaining.text import NO_ADVERSE, UNDECIDED
+
+    most = reasons or PRINCIPAL_REASONS
+    if explanation.policy.outcomes and not explanation.policy.adverse:
+        note(f"warning: {NO_ADVERSE}")
+    if len(explanation.reasons) > most:
+        note(f"note: the letter gives {most} of {len(explanation.reasons)} reasons; --reasons sets how many")
+    if explanation.change.status == "undecided":
+        note(f"warning: {UNDECIDED}")
+    return explanation.to_markdown(most)
