@@ -73,6 +73,11 @@ def evaluate(
     """
     decisions = decide_table(policy, data)
     decisions.warn_of_invalid_rows()
+    return evaluate_decisions(decisions, target, bad, costs)
+
+
+def evaluate_decisions(decisions: Decisions, target: Any, bad: object, costs: Mapping[Any, float] | None) -> Evaluation:
+    policy = decisions.policy
     if policy.outcomes is None:
         if bad is not None or costs:
             raise DataError("the policy predicts a number, so there is no bad class and no cost by class")
@@ -94,7 +99,7 @@ def _evaluation(decisions: Decisions, known: Mask, rules: list[RuleFigures], **f
     )
 
 
-def _places(decisions: Decisions) -> list[tuple[str | None, str | None]]:
+def places_of(decisions: Decisions) -> list[tuple[str | None, str | None]]:
     """The rule name and outcome behind each value of `decisions.arm`."""
     values = [(arm.name, arm.verdict.value) for arm in decisions.arms]
     invalid = decisions.policy.invalid
@@ -106,7 +111,7 @@ def _places(decisions: Decisions) -> list[tuple[str | None, str | None]]:
 
 
 def _of_classes(decisions: Decisions, truth: Truth, bad: str | None, costs: dict[str, float]) -> Evaluation:
-    known, places = truth.known, _places(decisions)
+    known, places = truth.known, places_of(decisions)
     if not known.any():
         raise DataError("there are no rows with a known target to evaluate")
     counts = np.zeros((len(places), len(truth.classes)), int)
@@ -149,8 +154,14 @@ def _is_right(outcomes: list[str | None], policy: n.Policy, truth: Truth, bad: s
         )
     if bad is None:
         return np.array([[outcome == label for label in truth.classes] for outcome in outcomes])
-    against = (bad,) if bad in declared and bad not in policy.adverse else unfavourable_outcomes(policy)
+    against = outcomes_against(policy, bad)
     return np.array([[o is not None and (o in against) == (label == bad) for label in truth.classes] for o in outcomes])
+
+
+def outcomes_against(policy: n.Policy, bad: str | None) -> tuple[str, ...]:
+    """The outcomes that treat a row as being of the bad class."""
+    is_an_outcome = bad is not None and bad in (policy.outcomes or ()) and bad not in policy.adverse
+    return (str(bad),) if is_an_outcome else unfavourable_outcomes(policy)
 
 
 def _confusion(policy: n.Policy, truth: Truth, rules: list[RuleFigures]) -> dict[str, dict[str, int]]:
@@ -189,7 +200,7 @@ def _of_numbers(decisions: Decisions, target: pd.Series) -> Evaluation:
     if not scored.any():
         raise DataError("there are no rows with both a known target and an outcome to evaluate")
     rules = []
-    for index, place in enumerate(_places(decisions)):
+    for index, place in enumerate(places_of(decisions)):
         rows = decisions.arm == index
         errors = regression_errors(actual[rows & scored], predicted[rows & scored]) if (rows & scored).any() else None
         rmse, mae = (errors.rmse, errors.mae) if errors else (None, None)

@@ -1,14 +1,60 @@
 """Confidence intervals."""
 
 import math
+from dataclasses import dataclass
 from statistics import NormalDist
+
+_LOG_RATIO_LIMIT = 40.0
+
+
+@dataclass(frozen=True)
+class Share:
+    """`count` of `total`, with Wilson's 95% interval. A share of no rows is None."""
+
+    count: int
+    total: int
+    rate: float | None
+    interval: tuple[float, float] | None
+
+
+def share(count: float, total: float) -> Share:
+    count, total = int(count), int(total)
+    return Share(count, total, count / total if total else None, wilson_interval(count, total))
+
+
+def normal_quantile(level: float = 0.95) -> float:
+    return NormalDist().inv_cdf((1 + level) / 2)
 
 
 def wilson_interval(count: float, total: float, level: float = 0.95) -> tuple[float, float] | None:
     """Wilson's interval for a share, which stays sensible for few rows and for shares near 0 or 1."""
     if total == 0:
         return None
-    z = NormalDist().inv_cdf((1 + level) / 2)
+    z = normal_quantile(level)
     centre = (count + z * z / 2) / (total + z * z)
     margin = z * math.sqrt(count * (total - count) / total + z * z / 4) / (total + z * z)
     return max(0.0, centre - margin), min(1.0, centre + margin)
+
+
+def ratio_interval(one: Share, other: Share, level: float = 0.95) -> tuple[float, float] | None:
+    """Koopman's score interval for one share over another. Unlike the usual one, it copes with 0% and 100%."""
+    from scipy.optimize import brentq
+
+    if one.rate is None or not other.rate:
+        return None
+    rate, other_rate, z = one.rate, other.rate, normal_quantile(level)
+
+    def beyond(log_ratio: float, side: int) -> float:
+        ratio, count = math.exp(log_ratio), one.count + other.count
+        # The likeliest `other` share, given this ratio, is the smaller root of a quadratic.
+        linear = ratio * (one.total + other.count) + one.count + other.total
+        fitted = 2 * count / (linear + math.sqrt(max(0, linear**2 - 4 * ratio * (one.total + other.total) * count)))
+        variance = ratio * fitted * ((1 - ratio * fitted) / one.total + ratio * (1 - fitted) / other.total)
+        return side * (ratio * other_rate - rate) - z * math.sqrt(max(0, variance))
+
+    def end(side: int) -> float:
+        # Two shares of 100% have no variance at the ratio 1 itself, which would pass for a root.
+        start = math.log(rate / other_rate) + side * 1e-12 if rate else -_LOG_RATIO_LIMIT
+        return math.exp(brentq(beyond, start, side * _LOG_RATIO_LIMIT, args=(side,)))
+
+    return end(-1) if rate else 0.0, end(1)

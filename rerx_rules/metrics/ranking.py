@@ -1,14 +1,64 @@
 """How well a score puts the positive rows above the others."""
 
+from dataclasses import dataclass
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from rerx_rules.metrics.intervals import normal_quantile
+
+_CURVE_POINTS = 200
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`roc` holds the shares of negative and of positive rows at or above a score; a long curve is thinned.
+
+    `ks_at` is its point farthest from the diagonal. The interval is DeLong's, at 95%.
+    """
+
+    auc: float
+    auc_interval: tuple[float, float] | None
+    gini: float
+    ks: float
+    ks_at: tuple[float, float]
+    roc: tuple[tuple[float, float], ...]
 
 
 def auc(positive: ArrayLike, score: ArrayLike) -> float | None:
     """The area under the ROC curve, ties counting half; None unless both kinds of row occur."""
-    is_positive = np.asarray(positive, bool)
-    levels, level = np.unique(np.asarray(score, float), return_inverse=True)
-    positives = np.bincount(level[is_positive], minlength=len(levels)).astype(float)
-    negatives = np.bincount(level[~is_positive], minlength=len(levels)).astype(float)
+    positives, negatives = _by_level(positive, score)
     pairs = positives.sum() * negatives.sum()
     return float((positives * (negatives.cumsum() - negatives / 2)).sum() / pairs) if pairs else None
+
+
+def ranking(positive: ArrayLike, score: ArrayLike) -> Ranking | None:
+    """None unless both kinds of row occur."""
+    positives, negatives = (counts[::-1] for counts in _by_level(positive, score))
+    if not positives.any() or not negatives.any():
+        return None
+    caught, alarms = (np.append(0, counts.cumsum()) / counts.sum() for counts in (positives, negatives))
+    # At each level, the share of the other kind's rows that a row is ranked rightly against.
+    placements = [(positives, 1 - (alarms[1:] + alarms[:-1]) / 2), (negatives, (caught[1:] + caught[:-1]) / 2)]
+    area, interval = float(np.average(placements[0][1], weights=positives)), None
+    if min(positives.sum(), negatives.sum()) > 1:
+        variance = sum(np.average((at - area) ** 2, weights=rows) / (rows.sum() - 1) for rows, at in placements)
+        margin = normal_quantile() * float(variance) ** 0.5
+        # With no spread, as in a few rows ranked perfectly, the method has nothing to go on.
+        interval = (max(0.0, area - margin), min(1.0, area + margin)) if margin > 1e-12 else None
+    widest = int(np.abs(caught - alarms).argmax())
+    steps = np.searchsorted(caught + alarms, np.linspace(0, 2, _CURVE_POINTS // 2))
+    kept = np.unique([*steps, *np.maximum(steps - 1, 0), widest]) if len(caught) > _CURVE_POINTS else slice(None)
+    roc = tuple(zip(alarms[kept].tolist(), caught[kept].tolist(), strict=True))
+    ks_at = float(alarms[widest]), float(caught[widest])
+    return Ranking(area, interval, 2 * area - 1, abs(ks_at[1] - ks_at[0]), ks_at, roc)
+
+
+def _by_level(positive: ArrayLike, score: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The positive and the negative rows at each distinct score, lowest first."""
+    scores = np.asarray(score, float)
+    levels, rows = np.unique(scores, return_counts=True)
+    found, counts = np.unique(scores[np.asarray(positive, bool)], return_counts=True)
+    positives = np.zeros(len(levels))
+    positives[np.searchsorted(levels, found)] = counts
+    return positives, rows - positives

@@ -1,0 +1,168 @@
+"""What a validator should read first."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, get_args
+
+from rerx_rules.analysis.findings import Severity
+from rerx_rules.auditing.report.groups import LOW_RATIO
+from rerx_rules.auditing.report.words import between, counted, number, part, percent, quoted, series
+from rerx_rules.metrics.significance import LEVEL
+
+if TYPE_CHECKING:
+    from rerx_rules.auditing.report.audit import Audit
+    from rerx_rules.auditing.report.observed import Performance
+
+SMALL_PSI = 0.1
+_MOSTLY_MISSING = 0.2
+_PROMISES: dict[str, tuple[Severity, str]] = {
+    "failed": ("error", "fails"),
+    "undecided": ("error", "was neither proved nor refuted in the time allowed"),
+    "vacuous": ("warning", "holds only because no valid row meets its condition"),
+}
+
+
+@dataclass(frozen=True)
+class Concern:
+    """`section` is the part of the report with the evidence."""
+
+    severity: Severity
+    code: str
+    section: str
+    message: str
+
+
+def find_concerns(audit: Audit) -> tuple[Concern, ...]:
+    """The gravest first."""
+    found = [each for find in (_proofs, _rows, _rules, _results, _groups, _drift, _swaps) for each in find(audit)]
+    return tuple(sorted(found, key=lambda concern: get_args(Severity).index(concern.severity)))
+
+
+def _proofs(audit: Audit) -> Iterator[Concern]:
+    for promise in audit.promises:
+        if promise.status in _PROMISES:
+            severity, verb = _PROMISES[promise.status]
+            message = f"The {promise.kind} {quoted(promise.title)} {verb}."
+            yield Concern(severity, f"{promise.kind}-{promise.status}", "proofs", message)
+    codes = [finding.code for finding in audit.findings]
+    if "gap" in codes:
+        yield Concern("warning", "gap", "proofs", "Some valid rows would get no outcome, as no rule covers them.")
+    if "undecided" in codes:
+        message = f"The time for proofs ran out with {counted(codes.count('undecided'), 'question')} on the rules open."
+        yield Concern("warning", "undecided", "proofs", message)
+
+
+def _rows(audit: Audit) -> Iterator[Concern]:
+    def rows(count: int) -> str:
+        return f"{counted(count)} ({part(count, audit.rows)})"
+
+    if not audit.rows:
+        yield Concern("error", "no-rows", "outcomes", "The data has no rows, so nothing was measured.")
+    if audit.invalid_rows:
+        worst = sorted((each for each in audit.inputs if each.invalid), key=lambda each: -each.invalid)
+        message = f"{rows(audit.invalid_rows)} broke the declarations of {series(quoted(e.input) for e in worst)}"
+        if audit.policy.invalid is None:
+            message += ". The policy has no invalid item: such a row stops a run, and gets no outcome here or in SQL."
+            yield Concern("error", "invalid-rows", "data", message)
+        else:
+            yield Concern("warning", "invalid-rows", "data", f"{message} and got {quoted(audit.policy.invalid)}.")
+    lost = sum(each.rows for each in audit.outcomes if each.outcome is None)
+    if lost := lost - audit.invalid_rows * (audit.policy.invalid is None):
+        yield Concern("error", "undecided-rows", "outcomes", f"{rows(lost)} got no outcome, though valid.")
+    if sparse := [each for each in audit.inputs if each.missing > _MOSTLY_MISSING * audit.rows]:
+        listed = series(f"{quoted(each.input)} ({part(each.missing, audit.rows)})" for each in sparse)
+        yield Concern("note", "missing", "data", f"Over a fifth of the values are missing in {listed}.")
+
+
+def _rules(audit: Audit) -> Iterator[Concern]:
+    dead = {finding.rule: finding.severity for finding in audit.findings if finding.code == "never-fires"}
+    if names := [quoted(rule) for rule, severity in dead.items() if severity != "note"]:
+        yield Concern("warning", "never-fires", "proofs", f"No valid row can ever be decided by {series(names, 'or')}.")
+    idle = [quoted(rule.rule) for rule in audit.rules if not rule.decided and rule.rule not in dead]
+    if idle and audit.rows:
+        yield Concern("note", "idle-rules", "rules", f"No row of this data was decided by {series(idle, 'or')}.")
+    if audit.policy.outcomes is not None and not audit.policy.adverse:
+        yield Concern("note", "no-adverse", "reasons", "The policy has no adverse item, so it gives no reasons.")
+
+
+def _results(audit: Audit) -> Iterator[Concern]:
+    if (performance := audit.performance) is None:
+        if audit.has_target and audit.rows:
+            yield Concern("warning", "no-results", "outcomes", "No row has a result to measure the policy against.")
+        return
+    if unseen := performance.evaluation.unlabelled_rows:
+        message = (
+            f"There is no observed result for {counted(unseen)} ({part(unseen, audit.rows)}). Bad rates and "
+            "performance leave such rows out, and may not hold for them."
+        )
+        yield Concern("note", "unobserved", "performance", message)
+    if len(performance.other_classes) > 1:
+        message = (
+            f"The classes {series(map(quoted, performance.other_classes))} all count as not bad. If one means that "
+            "nothing was observed, mark it as missing and audit again."
+        )
+        yield Concern("warning", "other-classes", "performance", message)
+    yield from _power(performance)
+    bands = performance.calibration.bands if performance.calibration else ()
+    if off := [band for band in bands if band.adjusted_p_value <= LEVEL]:
+        worst = min(off, key=lambda band: band.adjusted_p_value)
+        message = (
+            f"The stated probabilities are off in {len(off)} of {counted(len(bands), 'band')}: where they predict "
+            f"{percent(worst.predicted)} bad, {percent(worst.observed.rate)} of {counted(worst.observed.total)} were."
+        )
+        yield Concern("warning", "calibration", "performance", message)
+
+
+def _power(performance: Performance) -> Iterator[Concern]:
+    ranking, cost = performance.ranking, performance.evaluation.cost
+    if ranking and min(ranking.auc_interval or [ranking.auc]) <= 0.5:
+        message = f"These rows do not show that the policy ranks risk better than chance: AUC is {ranking.auc:.3f}."
+        yield Concern("warning", "ranking", "performance", message)
+    if performance.costs and performance.blanket_costs and cost and cost >= min(performance.blanket_costs):
+        least, way = min(zip(performance.blanket_costs, ["approving", "declining"], strict=True))
+        message = f"The policy costs {number(cost, 3)} a row, and {way} everyone would cost {number(least, 3)}."
+        yield Concern("warning", "cost", "performance", message)
+    if (error := performance.evaluation.relative_rmse) is not None and error >= 1:
+        yield Concern("warning", "error", "performance", "The policy predicts no better than the mean of these rows.")
+
+
+def _groups(audit: Audit) -> Iterator[Concern]:
+    for grouping in audit.groups:
+        reference = next((quoted(group.name) for group in grouping.groups if group.is_reference), "")
+        low: dict[bool, list[str]] = {True: [], False: []}
+        for group in sorted(grouping.groups, key=lambda group: group.ratio or 0):
+            if group.ratio is not None and group.ratio_interval and group.ratio < LOW_RATIO:
+                figures = f"{group.ratio:.2f}, interval {between(group.ratio_interval, '.2f')}"
+                low[group.ratio_interval[1] < 1].append(f"{quoted(group.name)} ({figures})")
+        opening = f"By {quoted(grouping.column)}, the approval rate is under four fifths of that of {reference} for"
+        if low[True]:
+            yield Concern("warning", "group-ratio", "groups", f"{opening} {series(low[True])}.")
+        if low[False]:
+            message = f"{opening} {series(low[False])}, but on too few rows to rule out chance."
+            yield Concern("note", "group-ratio", "groups", message)
+
+
+def _drift(audit: Audit) -> Iterator[Concern]:
+    if audit.drift is None:
+        return
+    if not audit.drift.baseline_rows:
+        yield Concern("warning", "no-baseline", "drift", "The baseline has no rows, so drift was not measured.")
+    moved: dict[bool, list[str]] = {True: [], False: []}
+    for shift in sorted(audit.drift.shifts, key=lambda shift: -shift.psi):
+        if shift.significant:
+            name = quoted(shift.name) if shift.kind in ("input", "score") else f"the {shift.name}"
+            moved[shift.psi >= SMALL_PSI].append(f"{name} (PSI {number(shift.psi, 2)})")
+    if moved[True]:
+        yield Concern("warning", "drift", "drift", f"There is significant drift in {series(moved[True])}.")
+    if moved[False]:
+        yield Concern("note", "drift", "drift", f"There is small but significant drift in {series(moved[False])}.")
+
+
+def _swaps(audit: Audit) -> Iterator[Concern]:
+    if audit.swaps and (changed := audit.swaps.changed):
+        message = (
+            f"The outcome differs from the previous policy’s for {counted(changed)} ({part(changed, audit.rows)})."
+        )
+        yield Concern("note", "swaps", "swaps", message)

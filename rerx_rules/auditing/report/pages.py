@@ -1,0 +1,68 @@
+"""The report's sections in order, as HTML or Markdown."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import re
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+from rerx_rules.auditing.report import comparison_sections, decision_sections, performance_section, policy_sections
+from rerx_rules.auditing.report.document import Facts, Section
+from rerx_rules.render.layout import fill_template, printable
+from rerx_rules.render.wording import escape
+
+if TYPE_CHECKING:
+    from rerx_rules.auditing.report.audit import Audit
+
+_SECTIONS = [
+    ("proofs", "Assertions and checks", "proved", policy_sections.proofs),
+    ("outcomes", "Outcomes", "measured", decision_sections.outcomes),
+    ("rules", "Rules", "measured", decision_sections.rules),
+    ("reasons", "Reasons", "measured", decision_sections.reasons),
+    ("data", "Invalid and missing data", "measured", decision_sections.data),
+    ("performance", "Performance", "measured", performance_section.performance),
+    ("groups", "Groups", "measured", comparison_sections.groups),
+    ("drift", "Drift", "measured", comparison_sections.drift),
+    ("swaps", "Swap sets", "measured", comparison_sections.swaps),
+    ("limits", "Limits of this report", None, policy_sections.limits),
+    ("policy", "The policy", None, policy_sections.policy_text),
+]
+
+
+def as_html(audit: Audit, *, links: bool = True) -> str:
+    style = fill_template("audit.css.jinja")
+    style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return fill_template("audit.html.jinja", **_contents(audit), style=style, style_hash=style_hash, links=links)
+
+
+def as_frame(audit: Audit) -> str:
+    """For a notebook, whose styles a frame keeps apart. A link in such a frame would load the notebook itself."""
+    page = html.escape(as_html(audit, links=False))
+    return f'<iframe sandbox title="Policy audit" width="100%" height="700" style="border:0" srcdoc="{page}"></iframe>'
+
+
+def as_markdown(audit: Audit) -> str:
+    return fill_template("audit.md.jinja", **_contents(audit), escape=escape, fence=_fence)
+
+
+def _fence(text: str) -> str:
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _contents(audit: Audit) -> dict[str, Any]:
+    sections = [Section(key, title, basis, list(write(audit))) for key, title, basis, write in _SECTIONS]
+    hashes = {"Policy hash": audit.policy_hash} | ({"Previous hash": audit.swaps.policy_hash} if audit.swaps else {})
+    return {
+        "names": audit.names,
+        "hashes": hashes,
+        "headline": Facts(list(policy_sections.headline_facts(audit))),
+        "attention": audit.attention,
+        "all_clear": "None of this report’s checks raised anything. That is not an approval of the policy.",
+        "sections": {section.key: section for section in sections if section.blocks},
+        "maker": f"rerx-rules {version('rerx-rules')}",
+        "kind_of": lambda block: type(block).__name__,
+        "printable": printable,
+    }

@@ -1,0 +1,39 @@
+"""What holds on every valid row, whatever the data."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from rerx_rules.analysis.check import check
+from rerx_rules.analysis.findings import Finding, line_of
+from rerx_rules.language import nodes as n
+from rerx_rules.language.files import dumps, loads
+
+Status: TypeAlias = Literal["proved", "passed", "vacuous", "failed", "undecided"]
+
+_STATUS_OF: dict[str, Status] = {"never-true": "vacuous", "undecided": "undecided"}
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A `vacuous` assertion holds only because no valid row meets its condition."""
+
+    kind: Literal["assertion", "test"]
+    title: str
+    status: Status
+    finding: Finding | None
+
+
+def prove(policy: n.Policy, timeout: float) -> tuple[tuple[Promise, ...], tuple[Finding, ...]]:
+    """Each assertion and test, and the other findings. Lines are those of the canonical text."""
+    # There each promise has a line of its own, which tells apart two with one title.
+    canonical = loads(dumps(policy))
+    findings = check(canonical, timeout=timeout)
+    on_line = {finding.line: finding for finding in findings if finding.title is not None}
+    promises = tuple(_promise(item, on_line.get(line_of(item))) for item in canonical.promises)
+    return promises, tuple(finding for finding in findings if finding.title is None)
+
+
+def _promise(item: n.Promise, finding: Finding | None) -> Promise:
+    is_test = isinstance(item, n.Example)
+    status: Status = _STATUS_OF.get(finding.code, "failed") if finding else "passed" if is_test else "proved"
+    return Promise("test" if is_test else "assertion", item.title, status, finding)

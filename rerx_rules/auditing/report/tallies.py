@@ -1,0 +1,154 @@
+"""How many rows each outcome, rule, reason and fault accounts for."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from rerx_rules.auditing.evaluate import places_of
+from rerx_rules.auditing.report.observed import Observed, bad_rates
+from rerx_rules.auditing.report.words import span
+from rerx_rules.engine.columns import Codes, Mask, is_in
+from rerx_rules.engine.decide import Decisions
+from rerx_rules.engine.matching import arm_matches
+from rerx_rules.engine.reasons import find_reasons
+from rerx_rules.engine.validity import find_faults
+from rerx_rules.language import nodes as n
+from rerx_rules.language.walk import rule_expressions
+from rerx_rules.metrics.bands import equal_bands
+from rerx_rules.metrics.intervals import Share
+
+REASONS_GIVEN = 4
+
+
+@dataclass(frozen=True)
+class OutcomeRows:
+    """A regression's outcomes are bands of its values."""
+
+    outcome: str | None
+    rows: int
+    bad_rate: Share | None = None
+
+
+@dataclass(frozen=True)
+class RuleRows:
+    """Of the valid rows that the rule `matched`, it `decided` those that no earlier rule took.
+
+    Of those, no other rule matches the ones that it caught `alone`, defaults aside, and the `decisive` ones would get
+    another outcome without it. Invalid rows and those that no rule decided are listed with None for these.
+    """
+
+    rule: str | None
+    outcome: str | None
+    decided: int
+    bad_rate: Share | None
+    matched: int | None = None
+    alone: int | None = None
+    alone_bad_rate: Share | None = None
+    decisive: int | None = None
+
+
+@dataclass(frozen=True)
+class ReasonRows:
+    """The rows that have this reason first, and among their first four."""
+
+    text: str
+    first: int
+    given: int
+
+
+@dataclass(frozen=True)
+class InputRows:
+    """`invalid` counts the rows that this input makes invalid, and `example` is the first such value, if not empty."""
+
+    input: str
+    missing: int
+    special: int
+    wrong_type: int
+    not_allowed: int
+    invalid: int
+    example: str | None
+
+
+def outcome_codes(decisions: Decisions) -> Codes:
+    """Each row's place among the policy's classes, or the place after them for no outcome."""
+    outcomes = decisions.outcomes()
+    codes: Codes = outcomes.codes.astype(np.intp)
+    codes[codes < 0] = len(outcomes.categories)
+    return codes
+
+
+def count_outcomes(decisions: Decisions, observed: Observed | None) -> tuple[OutcomeRows, ...]:
+    if decisions.numbers is None:
+        names, codes = [*(decisions.policy.outcomes or ()), None], outcome_codes(decisions)
+        counts = np.bincount(codes, minlength=len(names)).tolist()
+        listed = list(map(OutcomeRows, names, counts, bad_rates(observed, codes, len(names))))
+    else:
+        absent = np.isnan(decisions.numbers)
+        bands = equal_bands(decisions.numbers[~absent])
+        listed = list(map(OutcomeRows, map(span, bands.lows, bands.highs), bands.rows.tolist()))
+        listed.append(OutcomeRows(None, int(absent.sum())))
+    return tuple(each for each in listed if each.outcome is not None or each.rows)
+
+
+def count_rules(decisions: Decisions, observed: Observed | None) -> tuple[RuleRows, ...]:
+    places, arm, arms = places_of(decisions), decisions.arm, len(decisions.arms)
+    matched, runner_up, is_shared = _overlaps(decisions)
+    outcome_of = np.unique([repr(outcome) for _, outcome in places], return_inverse=True)[1]
+    decided = np.bincount(arm, minlength=len(places)).tolist()
+    decisive = np.bincount(arm[outcome_of[arm] != outcome_of[runner_up]], minlength=len(places)).tolist()
+    alone_arm = np.where(is_shared, arms, arm)
+    alone = np.bincount(alone_arm, minlength=len(places)).tolist()
+    rates, alone_rates = (bad_rates(observed, codes, len(places)) for codes in (arm, alone_arm))
+    rules = [
+        RuleRows(
+            *places[at],
+            decided[at],
+            rates[at],
+            matched[at],
+            alone[at],
+            alone_rates[at],
+            # Two formulas may agree on a row, so their text settles nothing.
+            decisive[at] if decisions.numbers is None else None,
+        )
+        for at in range(arms)
+    ]
+    return (*rules, *(RuleRows(*places[at], decided[at], rates[at]) for at in (arms, arms + 1) if decided[at]))
+
+
+def _overlaps(decisions: Decisions) -> tuple[list[int], Codes, Mask]:
+    """The rows that each arm matches; each row's second matching arm; and whether another rule matches it too."""
+    arms, valid = decisions.arms, decisions.valid
+    matched = [0] * len(arms)
+    runner_up, is_shared = np.full_like(decisions.arm, len(arms)), np.zeros(len(valid), bool)
+    for rows, evaluator in decisions.blocks(rule_expressions(decisions.policy)):
+        for index, matches in enumerate(arm_matches(decisions.policy, evaluator, valid[rows])):
+            matched[index] += int(np.count_nonzero(matches))
+            late = matches & (decisions.arm[rows] < index)
+            runner_up[rows][late & (runner_up[rows] == len(arms))] = index
+            if not arms[index].is_default:
+                is_shared[rows] |= late
+    return matched, runner_up, is_shared
+
+
+def count_reasons(decisions: Decisions) -> tuple[ReasonRows, ...] | None:
+    """Commonest first; None for a policy with no `adverse` item."""
+    if not decisions.policy.adverse:
+        return None
+    slots = [
+        Counter({text: int(rows) for text, rows in column.value_counts().items()})
+        for column in find_reasons(decisions, REASONS_GIVEN).columns()
+    ]
+    given: Counter[str] = sum(slots, Counter())
+    reasons = [ReasonRows(text, slots[0][text], rows) for text, rows in given.items()]
+    return tuple(sorted(reasons, key=lambda reason: (-reason.given, -reason.first)))
+
+
+def count_faults(item: n.Input, decisions: Decisions) -> InputRows:
+    column = decisions.columns[item.name].widened()
+    faults, absent = find_faults(item, column), column.missing()
+    wrong = np.zeros(len(faults), bool) if column.wrong is None else column.wrong
+    masks = [absent & ~wrong, is_in(column.values, item.special), wrong, faults & ~absent, faults]
+    missing, special, wrong_type, not_allowed, invalid = (int(np.count_nonzero(mask)) for mask in masks)
+    examples = decisions.data[item.name].iloc[np.flatnonzero(faults & (wrong | ~absent))[:1]].tolist()
+    return InputRows(item.name, missing, special, wrong_type, not_allowed, invalid, next(map(str, examples), None))

@@ -1,0 +1,118 @@
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rerx_rules.cli.common import Bad, Cost, Output, Rules, Timeout, emit, note, parse_costs
+from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.git import load_version
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.files import load
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class AuditFormat(StrEnum):
+    html = "html"
+    markdown = "markdown"
+    json = "json"
+
+
+_BY_SUFFIX = {
+    ".html": AuditFormat.html,
+    ".htm": AuditFormat.html,
+    ".md": AuditFormat.markdown,
+    ".markdown": AuditFormat.markdown,
+    ".json": AuditFormat.json,
+}
+
+
+@with_data_options
+def audit(
+    rules: Rules,
+    data: DataSource,
+    target: Annotated[str | None, typer.Option(metavar="COL", help="What really happened; empty if unknown.")] = None,
+    bad: Bad = None,
+    cost: Cost = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL[=N,N]", help="Compare approval rates by this column, or bands of it. Repeatable."),
+    ] = None,
+    baseline: Annotated[str | None, typer.Option(metavar="DATA", help="Earlier rows, to test for drift.")] = None,
+    previous: Annotated[
+        str | None, typer.Option(metavar="RULES", help="An older policy, a path or REV:path, for swap sets.")
+    ] = None,
+    timeout: Timeout = 60,
+    report_format: Annotated[
+        AuditFormat | None, typer.Option("--format", help="The form of the report; else by -o's suffix, or HTML.")
+    ] = None,
+    output: Output = None,
+) -> None:
+    """Write a report for a validator: what is proved of the rules, and how they decide a portfolio."""
+    from rerx_rules.auditing.report.audit import audit
+
+    if (bad or cost) and target is None:
+        raise RerxError(f"--{'bad' if bad else 'cost'} needs --target")
+    if baseline == data.path == "-":
+        raise RerxError("the data and the baseline cannot both come from standard input")
+    report_format = report_format or _format_of(output)
+    policy, costs, groups = load(rules), parse_costs(cost), _parse_groups(group or [])
+    old = None if previous is None else load_version(previous)
+    rows, old_rows, results = _read(data, policy, old, groups, target)
+    names = {"Policy": str(rules), "Data": data.path, "Target": target, "Baseline": baseline, "Previous": previous}
+    result = audit(
+        policy,
+        rows,
+        results,
+        bad=bad,
+        costs=costs,
+        groups=groups,
+        baseline=None if baseline is None else DataSource(baseline, data.options, note).read(policy).inputs,
+        previous=old,
+        previous_data=old_rows,
+        names={label: name for label, name in names.items() if name is not None},
+        timeout=timeout,
+    )
+    writers = {"html": result.to_html, "markdown": result.to_markdown, "json": result.to_json}
+    emit(writers[report_format](), output)
+    for concern in result.attention if output else ():
+        note(f"{concern.severity}: {concern.message}")
+
+
+def _format_of(output: Path | None) -> AuditFormat:
+    suffix = output.suffix.lower() if output else ""
+    if suffix and suffix not in _BY_SUFFIX:
+        raise RerxError(f"a report is .html, .md or .json, not {suffix}; pass --format, or print the HTML for a PDF")
+    return _BY_SUFFIX.get(suffix, AuditFormat.html)
+
+
+def _parse_groups(settings: list[str]) -> dict[str, list[float] | None]:
+    groups: dict[str, list[float] | None] = {}
+    for setting in settings:
+        # A name may hold `=` too, so only what starts like a number is taken for bands.
+        banded = re.fullmatch(r"(.+)=\s*(-?\.?[0-9][^=]*)", setting)
+        column = banded[1] if banded else setting
+        if column in groups:
+            raise RerxError(f"--group names `{column}` twice")
+        try:
+            groups[column] = [float(cut) for cut in banded[2].split(",")] if banded else None
+        except ValueError:
+            raise RerxError(f"--group takes the numbers where bands start, as in age=25,62, not `{setting}`") from None
+    return groups
+
+
+def _read(
+    data: DataSource, policy: n.Policy, old: n.Policy | None, groups: dict[str, list[float] | None], target: str | None
+) -> "tuple[pd.DataFrame, pd.DataFrame | None, pd.Series | None]":
+    """The inputs with the group columns, the older policy's inputs, and the target, in one pass over the file."""
+    inputs = {item.name for item in policy.inputs}
+    others = [n.Input(name, "number" if cuts else "text") for name, cuts in groups.items() if name not in inputs]
+    quantity = [n.Input(target, "number")] if target is not None and policy.outcomes is None else []
+    # Declaring the other columns as inputs has them read with the file's own decimal mark and missing values.
+    readers = [n.Policy(tuple(others), None), n.Policy(tuple(quantity), None), old or n.Policy((), None), policy]
+    (grouped, amounts, old_rows, rows), _, classes = data.read_for_each(readers, (), None if quantity else target)
+    return rows.join(grouped), old_rows if old else None, amounts[target] if quantity else classes

@@ -1,0 +1,50 @@
+"""Whether two samples, counted in the same bins, come from one population."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.stats import chi2
+
+# The textbook's 5 is too few for the far tail, where a test among many is judged.
+_LEAST_EXPECTED = 30
+_DRAWS = (500, 10_000, 100_000)
+_ENOUGH_AS_EXTREME = 50
+
+
+def psi(baseline: ArrayLike, current: ArrayLike) -> float:
+    """The population stability index. A bin that is empty on one side counts as half a row there."""
+    before, after = (np.maximum(counts, 0.5) / counts.sum() for counts in _occupied(baseline, current))
+    return float(((after - before) * np.log(after / before)).sum())
+
+
+def drift_p_value(baseline: ArrayLike, current: ArrayLike) -> float:
+    """Pearson's test of homogeneity. The bins must not depend on which sample a row is in.
+
+    Where bins are sparse the chi-squared curve is wrong, so the rows are dealt out again at random, from a fixed seed.
+    """
+    before, after = _occupied(baseline, current)
+    totals, smaller = before + after, min(before, after, key=np.sum)
+    if len(totals) < 2:
+        return 1.0
+    part = smaller.sum() / totals.sum()
+    expected = totals * part
+
+    def statistic(counts: NDArray[Any]) -> Any:
+        return ((counts - expected) ** 2 / expected).sum(axis=-1) / (1 - part)
+
+    observed = statistic(smaller)
+    if expected.min() >= _LEAST_EXPECTED:
+        return float(chi2.sf(observed, len(totals) - 1))
+    rng = np.random.default_rng(0)
+    for draws in _DRAWS:
+        dealt = rng.multivariate_hypergeometric(totals, smaller.sum(), draws)
+        as_extreme = int(np.count_nonzero(statistic(dealt) >= observed * (1 - 1e-9)))
+        if as_extreme >= _ENOUGH_AS_EXTREME:
+            break
+    return (as_extreme + 1) / (draws + 1)
+
+
+def _occupied(baseline: ArrayLike, current: ArrayLike) -> NDArray[np.int64]:
+    counts = np.array([baseline, current], np.int64)
+    return counts[:, counts.any(axis=0)]
