@@ -3,18 +3,30 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, note, output_stream
 from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.log_path import keep_apart
 from rerx_rules.cli.row_count import counting_rows
+from rerx_rules.language.errors import RerxError
 from rerx_rules.language.extras import require_extra
 from rerx_rules.language.files import load, replacing
 
 
 @with_data_options
 def run(
-    rules: Rules, data: DataSource, keep: Keep = None, show: Show = None, reasons: Reasons = 0, output: Output = None
+    rules: Rules,
+    data: DataSource,
+    keep: Keep = None,
+    show: Show = None,
+    reasons: Reasons = 0,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append each decision to this log before writing it out.")
+    ] = None,
+    output: Output = None,
 ) -> None:
     """Decide each row of DATA, and write its outcome and rule as CSV, or as Parquet to -o FILE.parquet."""
     from rerx_rules.engine.decide import decide_table
@@ -24,17 +36,50 @@ def run(
     policy = load(rules)
     columns = result_columns(policy, keep or (), show or (), reasons)
     invalid_rows, undecided = InvalidRows(), 0
-    with _writing(output, columns) as write, counting_rows("decided", beside_results=output is None) as advance:
+    if log is not None:
+        keep_apart(log, {"RULES": rules, "DATA": data.path, "-o": output})
+    with (
+        _logging(log) as record,
+        _writing(output, columns) as write,
+        counting_rows("decided", beside_results=output is None) as advance,
+    ):
         for inputs, kept in data.chunks(policy, keep or ()):
             decisions = decide_table(policy, inputs)
             invalid_rows += decisions.invalid_rows
             undecided += int((decisions.arm == len(decisions.arms)).sum())
-            write(kept.join(decisions.to_frame(show=show or (), reasons=reasons)))
+            result = kept.join(decisions.to_frame(show=show or (), reasons=reasons))
+            record(decisions, kept)
+            write(result)
             advance(len(inputs))
     if invalid_rows:
         note(f"warning: {invalid_rows.message}")
     if undecided:
         note(f"warning: no rule fired on {undecided:,} row{'s' * (undecided > 1)}; add an `otherwise` to decide them")
+
+
+@contextmanager
+def _logging(path: Path | None) -> Iterator[Callable[[Any, Any], None]]:
+    if path is None:
+        yield lambda decisions, kept: None
+        return
+    if str(path) == "-":
+        raise RerxError("--log takes a file, since each record is chained to the one before it")
+    from rerx_rules.auditing.log.writer import DecisionLog, record_table
+
+    log, count, is_complete = DecisionLog(path), 0, False
+
+    def record(decisions: Any, kept: Any) -> None:
+        nonlocal count
+        record_table(log, decisions, kept)
+        count += len(kept)
+
+    try:
+        yield record
+        is_complete = True
+    finally:
+        if is_complete or count:
+            logged = f"{count:,} decision{'s' * (count != 1)}"
+            note(f"{'logged' if is_complete else 'stopped after logging'} {logged} in {path}; head {log.head}")
 
 
 @contextmanager

@@ -1,0 +1,138 @@
+"""One line of a log, as docs/decision-log.md specifies it. Logs are kept for years, so none of this may change."""
+
+import json
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+from rerx_rules.language.errors import RerxError
+
+Entry: TypeAlias = dict[str, Any]
+
+VERSION = 1
+SAMPLE_BYTES = 1 << 16
+
+_MARK = b'{"rerx_log":'
+_VERSION = re.compile(rb'\{"rerx_log": ?([0-9]{1,9})\b')
+# Nothing else in a line has a space between members, so no kept column can pass for the seal.
+_SEAL = b'%s, "hash":"%s"}'
+_SEALED = re.compile(rb', "hash":"[0-9a-f]{64}"\}')
+_SEAL_BYTES = 76
+_MEMBERS: dict[str, dict[str, Any]] = {
+    "policy": {"policy": str, "text": str},
+    "decision": {
+        "policy": str,
+        "release": str,
+        "kept": dict,
+        "inputs": dict,
+        "outcome": object,
+        "rule": str | None,
+        "reasons": list,
+    },
+    "torn": {"sha256": str},
+}
+_COMMON: dict[str, Any] = {"seq": int, "prev": str, "time": str}
+
+
+def _refuse_constant(word: str) -> NoReturn:
+    raise ValueError(f"{word} is not JSON")
+
+
+to_json = json.JSONEncoder(separators=(",", ":"), allow_nan=False).encode
+_from_json = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+class Head(NamedTuple):
+    """How many entries a log has, and the hash of the last. It prints as `count:hash`."""
+
+    entries: int = 0
+    hash: str = "0" * 64
+
+    def __str__(self) -> str:
+        return f"{self.entries}:{self.hash}"
+
+
+def members(**values: object) -> str:
+    """JSON members without the braces, which is the form that `seal` takes."""
+    return to_json(values)[1:-1]
+
+
+def seal(head: Head, time: str, bodies: Iterable[str]) -> tuple[bytes, Head]:
+    """The lines that follow `head`, and the new head."""
+    lines, (seq, last) = [], head
+    for body in bodies:
+        seq += 1
+        text = f'{_opening(seq, last)}"time":"{time}",{body}'.encode()
+        last = sha256(text).hexdigest()
+        lines.append(_SEAL % (text, last.encode()))
+    return b"\n".join([*lines, b""]), Head(seq, last)
+
+
+def _opening(seq: int, previous: str) -> str:
+    return f'{{"rerx_log":{VERSION},"seq":{seq},"prev":"{previous}",'
+
+
+def bare(line: bytes) -> bytes:
+    """Without what editors and transfers add. A blank line comes out empty."""
+    line = line.removeprefix(BOM_UTF8).rstrip(b"\r\n")
+    return b"" if line.isspace() else line
+
+
+def unseal(line: bytes) -> Entry | None:
+    """The entry on a bare line, unless it fails its own hash or lacks what its type must have."""
+    text = line[:-_SEAL_BYTES]
+    if line != _SEAL % (text, sha256(text).hexdigest().encode()):
+        return None
+    _refuse_newer(line)
+    try:
+        entry: Entry = _from_json(line.decode())
+        for required in (_COMMON, _MEMBERS[entry["type"]]):
+            for name, sort in required.items():
+                if not isinstance(entry[name], sort):
+                    return None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return None
+    return entry
+
+
+def head_at(entry: Entry) -> Head:
+    return Head(entry["seq"], entry["hash"])
+
+
+def is_torn(line: bytes, after: Head) -> bool:
+    """Whether a write that began at `after` and was cut short could have left this line."""
+    opening = _opening(after.entries + 1, after.hash).encode()
+    # After a power cut, a file system may give zeros for what it had no time to store.
+    written = line.rstrip(b"\0")
+    if not opening.startswith(written[: len(opening)]):
+        return False
+    if written != line:
+        return True
+    try:
+        json.loads(line)
+    except (ValueError, RecursionError):
+        return not _SEALED.search(line)
+    return False
+
+
+def torn_digest(lines: Iterable[bytes]) -> str:
+    return sha256(b"\n".join(lines)).hexdigest()
+
+
+def require_log(start: bytes) -> None:
+    """Refuses a file, by its first bytes, unless it is empty or a log of this version."""
+    lines = list(filter(None, map(bare, start.split(b"\n"))))
+    if lines:
+        _refuse_newer(lines[0])
+    if not any(line.startswith(_MARK) for line in lines) and not all(map(_MARK.startswith, lines)):
+        raise RerxError(f"this is not a decision log, whose lines are ASCII text and start with {_MARK.decode()}")
+
+
+def _refuse_newer(line: bytes) -> None:
+    if (found := _VERSION.match(line)) and int(found[1]) > VERSION:
+        raise RerxError(
+            f"the log has format version {int(found[1])}, which is newer than this release reads ({VERSION}); "
+            "upgrade rerx-rules"
+        )

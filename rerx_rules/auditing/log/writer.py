@@ -1,0 +1,139 @@
+"""Deciding and logging in one step, so that no decision is handed out without its record."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rerx_rules.auditing.log.appending import Appender, PolicyText
+from rerx_rules.auditing.log.lines import Head, members, to_json
+from rerx_rules.auditing.log.values import restored, restored_table, stored, stored_column
+from rerx_rules.auditing.log.verdicts import verdicts_of
+from rerx_rules.engine.decide import Decisions, decide_table
+from rerx_rules.engine.frames import column_named
+from rerx_rules.engine.record import decider
+from rerx_rules.language import nodes as n
+from rerx_rules.language.columns import MOST_REASONS, result_columns
+from rerx_rules.language.errors import DataError
+from rerx_rules.language.formatter import format_policy, policy_hash
+
+_BATCH_ROWS = 2**13
+
+
+@cache
+def release() -> str:
+    return version("rerx-rules")
+
+
+class DecisionLog:
+    """A file to which decisions are appended. Threads may share one, and processes may each open the same file.
+
+    It holds nothing open between calls, so there is nothing to close. If a record cannot be stored, the call
+    raises `OSError` and gives no decision.
+    """
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._appender = Appender(Path(path).absolute())
+
+    @property
+    def head(self) -> Head:
+        """The log's end when this object opened it or last wrote to it. Store it elsewhere, for `replay` to check."""
+        return self._appender.head
+
+    def decide(
+        self, policy: n.Policy, data: Any, *, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0
+    ) -> pd.DataFrame:
+        """What `rx.decide` gives, once every row is in the log with its `keep` columns and all its reasons."""
+        decisions = decide_table(policy, data)
+        result = decisions.to_frame(keep=keep, show=show, reasons=reasons)
+        self._record(decisions, result[list(keep)])
+        return result
+
+    def decider(
+        self, policy: n.Policy, *, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0
+    ) -> Callable[[Mapping[str, Any]], Any]:
+        """What `rx.decider` gives, but the function logs each record, with its `keep` keys, before it returns."""
+        result_columns(policy, keep, show, reasons)
+        for_caller = decider(policy, show=show, reasons=reasons)
+        for_log = decider(policy, reasons=MOST_REASONS if policy.adverse else 0)
+        text, names, keep = _text_of(policy), [item.name for item in policy.inputs], list(keep)
+        opening = _opening(text)
+
+        def decide(record: Mapping[str, Any]) -> Any:
+            inputs, kept = _stored_keys(record, names), _stored_keys(record, keep)
+            # Deciding on the values as logged leaves no way for the two to differ.
+            values = {name: restored(value) for name, value in inputs.items()}
+            decision, logged = for_caller(values), for_log(values)
+            every = logged.reasons if policy.adverse else ()
+            if len(every) == MOST_REASONS:
+                every = verdicts_of(decide_table(policy, restored_table([inputs], names))).reasons[0]
+            rest = members(kept=kept, inputs=inputs, outcome=stored(logged.outcome), rule=logged.rule, reasons=every)
+            self._appender.append(text, [f"{opening},{rest}"])
+            return decision
+
+        return decide
+
+    def _record(self, decisions: Decisions, kept: pd.DataFrame) -> None:
+        text = _text_of(decisions.policy)
+        for start in range(0, len(decisions.arm), _BATCH_ROWS):
+            rows = slice(start, start + _BATCH_ROWS)
+            self._appender.append(text, list(_bodies(_opening(text), _part(decisions, rows), kept.iloc[rows])))
+
+
+def record_table(log: DecisionLog, decisions: Decisions, kept: pd.DataFrame) -> None:
+    """For `rerx run`, whose kept columns are as written in the file even where they are inputs too."""
+    log._record(decisions, kept)
+
+
+def _text_of(policy: n.Policy) -> PolicyText:
+    """The very text that is hashed, so that anyone can check it without a parser."""
+    return PolicyText(policy_hash(policy), format_policy(replace(policy, promises=()), comments=False))
+
+
+def _opening(policy: PolicyText) -> str:
+    return members(type="decision", policy=policy.hash, release=release())
+
+
+def _stored_keys(record: Mapping[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    values = {}
+    for name in names:
+        try:
+            values[name] = stored(record[name])
+        except LookupError:
+            raise DataError(f"the record has no `{name}`; give None for a missing value") from None
+    return values
+
+
+def _part(decisions: Decisions, rows: slice) -> Decisions:
+    return replace(
+        decisions,
+        data=decisions.data.iloc[rows],
+        columns={name: column.rows(rows) for name, column in decisions.columns.items()},
+        arm=decisions.arm[rows],
+        numbers=None if decisions.numbers is None else decisions.numbers[rows],
+    )
+
+
+def _bodies(opening: str, decisions: Decisions, kept: pd.DataFrame) -> Iterator[str]:
+    """A column at a time into one template, which is several times faster than a dictionary for each row."""
+    names = list(decisions.columns)
+    template = f'{opening},"kept":{_slots(list(kept))},"inputs":{_slots(names)},"outcome":%s,"rule":%s,"reasons":%s'
+    series = [*(kept[name] for name in kept), *(column_named(decisions.data, name) for name in names)]
+    columns = [*map(stored_column, series), *map(_as_json, verdicts_of(decisions))]
+    return map(template.__mod__, zip(*columns, strict=True))
+
+
+def _slots(names: Sequence[str]) -> str:
+    return "{" + ",".join(to_json(str(name)).replace("%", "%%") + ":%s" for name in names) + "}"
+
+
+def _as_json(values: list[Any]) -> list[str]:
+    """Most rows share a few objects, and each of those is encoded once."""
+    identities = list(map(id, values))
+    texts = {identity: to_json(value) for identity, value in dict(zip(identities, values, strict=True)).items()}
+    return [texts[identity] for identity in identities]
