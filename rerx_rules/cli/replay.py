@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import FINDINGS_STATUS, Format, Keep, Output, ReportFormat, emit, output_stream
+from rerx_rules.cli.common import FINDINGS_STATUS, Format, Keep, Output, ReportFormat, emit, note, output_stream
 from rerx_rules.cli.log_path import keep_apart
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
@@ -63,6 +63,8 @@ def replay(
         emit(json.dumps(result.to_dict(), indent=2) + "\n", output)
     else:
         emit("".join(f"{one_line(line)}\n" for line in _lines(result)), output)
+    if not result.decisions:
+        note(f"warning: {log} holds no decisions")
     if not result.passed or (result.against and result.against.changed):
         raise typer.Exit(FINDINGS_STATUS)
 

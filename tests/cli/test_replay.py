@@ -49,6 +49,11 @@ def test_findings_as_text_and_json(rerx):
     assert report["findings"][0]["kept"] == {"id": "é,\x1b"}
 
 
+def test_an_empty_log_is_not_passed_in_silence(rerx):
+    LOG.touch()
+    assert rerx("replay", LOG).err == "warning: log.jsonl holds no decisions\n"
+
+
 def test_against(rerx):
     rerx(*RUN, "--log", LOG)
     assert rerx("replay", LOG, "--against", "p.rules").status == 0

@@ -56,7 +56,7 @@ class Chain:
             elif line and lines.is_torn(line, self._previous):
                 self._torn[number] = line
             elif line:
-                self._report_altered(number, "the line was changed or added: it is not an entry that matches its hash")
+                self._report_altered(number, "not an entry that matches its hash: it was edited, reformatted or added")
             if not raw.endswith(b"\n"):
                 break  # A writer may be at work, and the rest of this line must not be read as another.
         self._finish(number)
