@@ -38,23 +38,24 @@ def wilson_interval(count: float, total: float, level: float = 0.95) -> tuple[fl
 
 def ratio_interval(one: Share, other: Share, level: float = 0.95) -> tuple[float, float] | None:
     """Koopman's score interval for one share over another. Unlike the usual one, it copes with 0% and 100%."""
-    from scipy.optimize import brentq
-
     if one.rate is None or not other.rate:
         return None
     rate, other_rate, z = one.rate, other.rate, normal_quantile(level)
 
-    def beyond(log_ratio: float, side: int) -> float:
+    def is_beyond(log_ratio: float, side: int) -> bool:
         ratio, count = math.exp(log_ratio), one.count + other.count
         # The likeliest `other` share, given this ratio, is the smaller root of a quadratic.
         linear = ratio * (one.total + other.count) + one.count + other.total
         fitted = 2 * count / (linear + math.sqrt(max(0, linear**2 - 4 * ratio * (one.total + other.total) * count)))
         variance = ratio * fitted * ((1 - ratio * fitted) / one.total + ratio * (1 - fitted) / other.total)
-        return side * (ratio * other_rate - rate) - z * math.sqrt(max(0, variance))
+        return side * (ratio * other_rate - rate) > z * math.sqrt(max(0, variance))
 
     def end(side: int) -> float:
-        # Two shares of 100% have no variance at the ratio 1 itself, which would pass for a root.
-        start = math.log(rate / other_rate) + side * 1e-12 if rate else -_LOG_RATIO_LIMIT
-        return math.exp(brentq(beyond, start, side * _LOG_RATIO_LIMIT, args=(side,)))
+        # Halving never tries the estimate itself, where two shares of 100% have no variance and pass for a root.
+        inside, outside = math.log(rate / other_rate) if rate else -_LOG_RATIO_LIMIT, side * _LOG_RATIO_LIMIT
+        while abs(outside - inside) > 1e-12:
+            middle = (inside + outside) / 2
+            inside, outside = (inside, middle) if is_beyond(middle, side) else (middle, outside)
+        return math.exp(inside)
 
     return end(-1) if rate else 0.0, end(1)

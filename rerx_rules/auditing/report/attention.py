@@ -98,7 +98,13 @@ def _results(audit: Audit) -> Iterator[Concern]:
             "performance leave such rows out, and may not hold for them."
         )
         yield Concern("note", "unobserved", "performance", message)
-    if len(performance.other_classes) > 1:
+    if performance.classes_left_out:
+        message = (
+            f"The policy knows no class {series(map(quoted, performance.classes_left_out), 'or')}, so rows with "
+            "such a result count as unobserved."
+        )
+        yield Concern("warning", "unknown-classes", "performance", message)
+    if len(performance.other_classes) > 1 and not performance.classes_are_outcomes:
         message = (
             f"The classes {series(map(quoted, performance.other_classes))} all count as not bad. If one means that "
             "nothing was observed, mark it as missing and audit again."
@@ -134,14 +140,14 @@ def _groups(audit: Audit) -> Iterator[Concern]:
         low: dict[bool, list[str]] = {True: [], False: []}
         for group in sorted(grouping.groups, key=lambda group: group.ratio or 0):
             if group.ratio is not None and group.ratio_interval and group.ratio < LOW_RATIO:
-                figures = f"{group.ratio:.2f}, interval {between(group.ratio_interval, '.2f')}"
+                figures = f"ratio {group.ratio:.2f}, interval {between(group.ratio_interval, '.2f')}"
                 low[group.ratio_interval[1] < 1].append(f"{quoted(group.name)} ({figures})")
-        opening = f"By {quoted(grouping.column)}, the approval rate is under four fifths of that of {reference} for"
-        if low[True]:
-            yield Concern("warning", "group-ratio", "groups", f"{opening} {series(low[True])}.")
-        if low[False]:
-            message = f"{opening} {series(low[False])}, but on too few rows to rule out chance."
-            yield Concern("note", "group-ratio", "groups", message)
+        for is_clear in filter(low.get, low):
+            message = (
+                f"By {quoted(grouping.column)}, approval is low for {series(low[is_clear])} against {reference}"
+                + ("." if is_clear else ", though that may be chance.")
+            )
+            yield Concern("warning" if is_clear else "note", "group-ratio", "groups", message)
 
 
 def _drift(audit: Audit) -> Iterator[Concern]:

@@ -13,6 +13,7 @@ from rerx_rules.auditing.report.drift import Shift
 from rerx_rules.auditing.report.groups import LEAST_REFERENCE_ROWS, LOW_RATIO, Group
 from rerx_rules.auditing.report.words import (
     NOTHING,
+    approval_label,
     between,
     counted,
     number,
@@ -40,8 +41,10 @@ def groups(audit: Audit) -> Iterator[Block]:
             ("Rows", [count_cell(group.rows) for group in listed]),
         ]
         if approving:
-            columns.append(("Approved (95% interval)", [with_interval(g.approved) for g in listed if g.approved]))
-            columns.append(("Ratio (95% interval)", list(map(_ratio_cell, listed))))
+            approved = [with_interval(group.approved) for group in listed if group.approved]
+            top = max([_RATIO_SCALE, *(1.1 * (group.ratio or 0) for group in listed)])
+            columns.append((f"{approval_label(approving)} (95% interval)", approved))
+            columns.append(("Ratio (95% interval)", [_ratio_cell(group, top) for group in listed]))
         elif audit.policy.outcomes is None:
             columns.append(("Mean outcome", [number(group.mean) for group in listed]))
         else:
@@ -54,21 +57,21 @@ def groups(audit: Audit) -> Iterator[Block]:
         yield Table(header, list(zip(*cells, strict=True)), title=title)
     if audit.groups and approving:
         yield Text(
-            f"Approved means {series(map(quoted, approving), 'or')}. The reference is the named group approved most "
-            f"often among those of {LEAST_REFERENCE_ROWS} rows or more, or else the largest. The dashed line is four "
-            "fifths, a rule of thumb and not a legal test. Intervals are Koopman’s, and do not allow for the number "
-            "of groups or the choice of reference. A gap does not show its cause, and rules that do not use a column "
-            "may use a proxy for it.",
+            f"Approval means {series(map(quoted, approving), 'or')}. The reference is the named group approved most "
+            f"often among those of {LEAST_REFERENCE_ROWS} rows or more, or else the largest. A ratio under four "
+            "fifths is marked as low, by a rule of thumb that is no legal test. Intervals are Koopman’s, and do not "
+            "allow for the number of groups or the choice of reference. A gap does not show its cause, and rules "
+            "that do not use a column may use a proxy for it.",
             aside=True,
         )
     elif audit.groups and audit.policy.outcomes:
         yield Text("There are no approval rates, as no adverse item says which outcomes turn a person down.", True)
 
 
-def _ratio_cell(group: Group) -> Cell:
+def _ratio_cell(group: Group, top: float) -> Cell:
     if group.ratio is None:
         return NOTHING
-    bar = Bar(group.ratio, _RATIO_SCALE, group.ratio_interval or (1, 1), LOW_RATIO)
+    bar = Bar(group.ratio, top, group.ratio_interval or (1, 1), LOW_RATIO)
     if group.is_reference:
         return Rich("reference", bar=bar)
     tone = "warning" if group.ratio < LOW_RATIO else None

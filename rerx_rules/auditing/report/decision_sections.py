@@ -53,9 +53,10 @@ def rules(audit: Audit) -> Iterator[Block]:
         "Decided": [count_cell(each.decided) for each in listed],
         "Alone": [count_cell(each.alone) for each in listed],
     }
+    kind = " of its kind, adverse or not," if audit.policy.adverse else ""
     meaning = (
         "Matched: valid rows that meet the rule’s conditions. Decided: those that no earlier rule took. "
-        "Alone: those that no other rule matches, defaults aside."
+        f"Alone: those that no other rule{kind} matches, defaults aside."
     )
     if audit.policy.outcomes is not None:
         columns["Decisive"] = [count_cell(each.decisive) for each in listed]

@@ -1,8 +1,8 @@
 """What really happened: bad rates, ranking, calibration and cost, over the rows with an observed result alone."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from rerx_rules.language.labels import class_text
 from rerx_rules.metrics.calibration import Calibration, calibration
 from rerx_rules.metrics.intervals import Share, share
 from rerx_rules.metrics.ranking import Ranking, ranking
+from rerx_rules.tables.values import _NO_VALUE
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,14 @@ class Performance:
 
     evaluation: Evaluation
     costs: dict[str, float]
+    classes_are_outcomes: bool = False
+    classes_left_out: tuple[str, ...] = ()
     bad_class: str | None = None
     other_classes: tuple[str, ...] = ()
     bad_rate: Share | None = None
     blanket_costs: tuple[float, float] | None = None
     ranking: Ranking | None = None
+    ranked_by: str | None = None
     calibration: Calibration | None = None
 
 
@@ -61,40 +65,52 @@ def measure_performance(
         if not (as_target(target, decisions).notna().to_numpy() & pd.notna(decisions.numbers)).any():
             return None, None
         return Performance(evaluate_decisions(decisions, target, named, costs), {}), None
-    truth = _without_blanks(read_truth(target, decisions))
+    prices = {class_text(label): float(cost) for label, cost in costs.items()}
+    familiar = {*policy.outcomes, *classes_of(policy), *prices, *([] if named is None else [class_text(named)])}
+    truth = read_truth(target, decisions)
+    truth = _without(truth, [c for c in truth.classes if c not in familiar and c.strip().lower() in _NO_VALUE])
     if not truth.classes:
         return None, None
-    labels = pd.Series(pd.Categorical.from_codes(truth.codes, truth.classes))
     bad = _bad_class(policy, truth, named)
+    # Beside a good class that the file names, one such as "pending" must not pass for good.
+    knows_good = bad is not None and {*policy.outcomes, *classes_of(policy)} & set(truth.classes) - {bad}
+    strangers = tuple(label for label in truth.classes if knows_good and label not in familiar)
+    truth = _without(truth, strangers)
+    labels = pd.Series(pd.Categorical.from_codes(truth.codes, truth.classes))
     # As `evaluate` does, compare outcomes with classes directly wherever that can be done.
     is_direct = named is None and bool(set(truth.classes) & set(policy.outcomes))
     evaluation = evaluate_decisions(decisions, labels, None if is_direct else bad, costs)
-    prices = {class_text(label): float(cost) for label, cost in costs.items()}
+    performance = Performance(evaluation, prices, is_direct, strangers)
     if bad is None:
-        return Performance(evaluation, prices), None
-    known, is_bad = truth.known, truth.rows_of(bad)
-    (risk, source), scored = risk_of(decisions, bad), known & decisions.valid
+        return performance, None
+    observed = Observed(bad, labels, truth.known, truth.rows_of(bad))
+    return _with_risk(performance, decisions, observed), observed
+
+
+def _with_risk(performance: Performance, decisions: Decisions, observed: Observed) -> Performance:
+    evaluation, known, is_bad = performance.evaluation, observed.known, observed.is_bad
+    (risk, source), scored = risk_of(decisions, observed.bad), known & decisions.valid
     at_stake = {
-        label: prices.get(label, 1.0) * sum(counts.values()) / evaluation.rows
+        label: performance.costs.get(label, 1.0) * sum(counts.values()) / evaluation.rows
         for label, counts in (evaluation.confusion or {}).items()
     }
-    approving = at_stake.pop(bad, 0.0)
-    performance = Performance(
-        evaluation,
-        prices,
-        bad,
-        tuple(at_stake),
-        share(is_bad.sum(), known.sum()),
-        (approving, sum(at_stake.values())),
-        ranking(is_bad[known], risk[known]),
-        calibration(is_bad[scored], risk[scored]) if source == "probabilities" else None,
+    approving = at_stake.pop(observed.bad, 0.0)
+    # Where several good classes must be told apart, approving everyone is no one decision.
+    is_comparable = not performance.classes_are_outcomes or len(at_stake) < 2
+    return replace(
+        performance,
+        bad_class=observed.bad,
+        other_classes=tuple(at_stake),
+        bad_rate=share(is_bad.sum(), known.sum()),
+        blanket_costs=(approving, sum(at_stake.values())) if is_comparable else None,
+        ranking=ranking(is_bad[known], risk[known]),
+        ranked_by=source,
+        calibration=calibration(is_bad[scored], risk[scored]) if source == "probabilities" else None,
     )
-    return performance, Observed(bad, labels, known, is_bad)
 
 
-def _without_blanks(truth: Truth) -> Truth:
-    """Blank text is no result. As a class, it would count as not bad."""
-    classes = [label for label in truth.classes if label.strip()]
+def _without(truth: Truth, unobserved: Collection[str]) -> Truth:
+    classes = sorted(set(truth.classes) - set(unobserved))
     places = pd.Index(classes, dtype=object).get_indexer(truth.classes)
     return Truth(classes, np.append(places, -1)[truth.codes])
 

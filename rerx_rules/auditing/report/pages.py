@@ -18,22 +18,22 @@ if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit
 
 _SECTIONS = [
-    ("proofs", "Assertions and checks", "proved", policy_sections.proofs),
-    ("outcomes", "Outcomes", "measured", decision_sections.outcomes),
-    ("rules", "Rules", "measured", decision_sections.rules),
-    ("reasons", "Reasons", "measured", decision_sections.reasons),
-    ("data", "Invalid and missing data", "measured", decision_sections.data),
-    ("performance", "Performance", "measured", performance_section.performance),
-    ("groups", "Groups", "measured", comparison_sections.groups),
-    ("drift", "Drift", "measured", comparison_sections.drift),
-    ("swaps", "Swap sets", "measured", comparison_sections.swaps),
-    ("limits", "Limits of this report", None, policy_sections.limits),
+    ("proofs", "Assertions and checks", "for every valid row", policy_sections.proofs),
+    ("outcomes", "Outcomes", "measured on this data", decision_sections.outcomes),
+    ("rules", "Rules", "measured on this data", decision_sections.rules),
+    ("reasons", "Reasons", "measured on this data", decision_sections.reasons),
+    ("data", "Invalid and missing data", "measured on this data", decision_sections.data),
+    ("performance", "Performance", "measured on this data", performance_section.performance),
+    ("groups", "Groups", "measured on this data", comparison_sections.groups),
+    ("drift", "Drift", "measured on this data", comparison_sections.drift),
+    ("swaps", "Swap sets", "measured on this data", comparison_sections.swaps),
+    ("limits", "Limits", None, policy_sections.limits),
     ("policy", "The policy", None, policy_sections.policy_text),
 ]
 
 
 def as_html(audit: Audit, *, links: bool = True) -> str:
-    style = fill_template("audit.css.jinja")
+    style = fill_template("audit.css.jinja", hash=audit.policy_hash)
     style_hash = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     return fill_template("audit.html.jinja", **_contents(audit), style=style, style_hash=style_hash, links=links)
 

@@ -17,13 +17,15 @@ from rerx_rules.metrics.significance import LEVEL
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit
 
+_IN_SAMPLE = "If the policy was learned from these rows, the figures flatter it."
+
 
 def performance(audit: Audit) -> Iterator[Block]:
     if (measured := audit.performance) is None:
         return
     evaluation = measured.evaluation
     left_out = f" Left out, with none: {counted(evaluation.unlabelled_rows)}." if evaluation.unlabelled_rows else ""
-    yield Text(f"Measured on {counted(evaluation.rows)} with an observed result.{left_out}")
+    yield Text(f"Measured on {counted(evaluation.rows)} with an observed result.{left_out} {_IN_SAMPLE}")
     if evaluation.confusion is None:
         yield from _errors(evaluation)
         return
@@ -42,7 +44,8 @@ def performance(audit: Audit) -> Iterator[Block]:
         yield Table(["Decisions", "Cost a row"], [[way, number(cost, 3)] for way, cost in ways], 1, "Cost", small=True)
     prices = series(f"{number(cost)} on a row that is {quoted(label)}" for label, cost in measured.costs.items())
     pricing = f"{prices}, and otherwise 1" if prices else "1, as no costs were given"
-    yield Text(f"A wrong decision costs {pricing}. A row with no outcome counts as wrong.", aside=True)
+    right = "the row’s class" if measured.classes_are_outcomes else "adverse for a bad row, and not for another"
+    yield Text(f"A right outcome is {right}. Any other, or none, costs {pricing}.", aside=True)
 
 
 def _facts(measured: Performance) -> Iterator[Fact]:
@@ -65,7 +68,7 @@ def _curves(measured: Performance) -> Iterator[Block]:
     if measured.ranking and measured.bad_rate:
         ranking = measured.ranking
         yield Plots([plots.roc_plot(ranking), plots.ks_plot(ranking, measured.bad_rate.rate or 0), *drawn])
-        source = "its stated probabilities" if measured.calibration else "the order of its outcomes"
+        source = "its stated probabilities" if measured.ranked_by == "probabilities" else "the order of its outcomes"
         yield Text(f"The policy ranks rows by {source}. The interval of AUC is DeLong’s.", aside=True)
     elif measured.bad_class is not None:
         yield Text("ROC, KS and Gini need both bad rows and others, and the observed rows are all of one kind.")
@@ -75,7 +78,7 @@ def _calibration(calibration: Calibration) -> Iterator[Block]:
     bands = calibration.bands
     columns = {
         "Stated probability": [" to ".join(dict.fromkeys(map(percent, (band.low, band.high)))) for band in bands],
-        "Observed": [count_cell(band.observed.total) for band in bands],
+        "Rows": [count_cell(band.observed.total) for band in bands],
         "Predicted": [percent(band.predicted) for band in bands],
     }
     tests = [Rich(p_value(b.adjusted_p_value), tone="warning" if b.adjusted_p_value <= LEVEL else None) for b in bands]

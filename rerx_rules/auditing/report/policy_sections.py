@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rerx_rules.analysis.findings import Finding, describe_row
 from rerx_rules.auditing.report.document import Block, Fact, Listing, Rich, Table, Text
-from rerx_rules.auditing.report.words import counted, part, percent, quoted, series
+from rerx_rules.auditing.report.words import approval_label, counted, part, percent, quoted, series
 from rerx_rules.language.files import dumps
 from rerx_rules.language.size import count_conditions, count_rules
 
@@ -21,11 +21,12 @@ def headline_facts(audit: Audit) -> Iterator[Fact]:
     yield Fact("Rows", f"{audit.rows:,}", f"{audit.invalid_rows:,} invalid")
     if audit.approving_outcomes and audit.rows:
         approved = sum(each.rows for each in audit.outcomes if each.outcome in audit.approving_outcomes)
-        yield Fact("Approved", part(approved, audit.rows), f"as {series(map(quoted, audit.approving_outcomes), 'or')}")
+        label = approval_label(audit.approving_outcomes)
+        yield Fact(label, part(approved, audit.rows), f"as {series(map(quoted, audit.approving_outcomes), 'or')}")
         rates = [e.bad_rate for e in audit.outcomes if e.bad_rate and e.outcome in audit.approving_outcomes]
         if observed := sum(rate.total for rate in rates):
             bad = sum(rate.count for rate in rates)
-            yield Fact("Bad among approved", percent(bad / observed), f"{bad:,} of {observed:,} observed")
+            yield Fact(f"Bad among {label.lower()}", percent(bad / observed), f"{bad:,} of {observed:,} observed")
     if audit.performance and (ranking := audit.performance.ranking):
         yield Fact("Gini", f"{ranking.gini:.3f}", f"KS {ranking.ks:.3f}")
     statuses = [promise.status for promise in audit.promises if promise.kind == "assertion"]
@@ -61,8 +62,8 @@ def _witnesses(finding: Finding) -> str | None:
 def limits(audit: Audit) -> Iterator[Block]:
     yield Text(
         "This report is evidence for a reviewer. It does not judge whether the policy meets any law or standard. "
-        "Only the section marked proved holds beyond this data. The rest was measured by deciding these rows afresh, "
-        "which does not show that they were decided so at the time."
+        "Only the assertions and checks that were proved hold beyond this data. The rest was measured by deciding "
+        "these rows afresh, which does not show that they were decided so at the time."
     )
     if audit.performance:
         yield Text(

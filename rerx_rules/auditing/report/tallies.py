@@ -34,8 +34,8 @@ class OutcomeRows:
 class RuleRows:
     """Of the valid rows that the rule `matched`, it `decided` those that no earlier rule took.
 
-    Of those, no other rule matches the ones that it caught `alone`, defaults aside, and the `decisive` ones would get
-    another outcome without it. Invalid rows and those that no rule decided are listed with None for these.
+    It caught `alone` those that no other rule of its kind, adverse or not, matches, defaults aside. The `decisive`
+    ones would get another outcome without it. Invalid rows and those that no rule decided have None for these.
     """
 
     rule: str | None
@@ -93,7 +93,8 @@ def count_outcomes(decisions: Decisions, observed: Observed | None) -> tuple[Out
 
 def count_rules(decisions: Decisions, observed: Observed | None) -> tuple[RuleRows, ...]:
     places, arm, arms = places_of(decisions), decisions.arm, len(decisions.arms)
-    matched, runner_up, is_shared = _overlaps(decisions)
+    is_adverse = np.array([outcome in decisions.policy.adverse for _, outcome in places])
+    matched, runner_up, is_shared = _overlaps(decisions, is_adverse)
     outcome_of = np.unique([repr(outcome) for _, outcome in places], return_inverse=True)[1]
     decided = np.bincount(arm, minlength=len(places)).tolist()
     decisive = np.bincount(arm[outcome_of[arm] != outcome_of[runner_up]], minlength=len(places)).tolist()
@@ -116,18 +117,19 @@ def count_rules(decisions: Decisions, observed: Observed | None) -> tuple[RuleRo
     return (*rules, *(RuleRows(*places[at], decided[at], rates[at]) for at in (arms, arms + 1) if decided[at]))
 
 
-def _overlaps(decisions: Decisions) -> tuple[list[int], Codes, Mask]:
-    """The rows that each arm matches; each row's second matching arm; and whether another rule matches it too."""
+def _overlaps(decisions: Decisions, is_adverse: Mask) -> tuple[list[int], Codes, Mask]:
+    """The rows that each arm matches; each row's second matching arm; and whether a second of the same kind matches."""
     arms, valid = decisions.arms, decisions.valid
     matched = [0] * len(arms)
     runner_up, is_shared = np.full_like(decisions.arm, len(arms)), np.zeros(len(valid), bool)
     for rows, evaluator in decisions.blocks(rule_expressions(decisions.policy)):
+        got_adverse = is_adverse[decisions.arm[rows]]
         for index, matches in enumerate(arm_matches(decisions.policy, evaluator, valid[rows])):
             matched[index] += int(np.count_nonzero(matches))
             late = matches & (decisions.arm[rows] < index)
             runner_up[rows][late & (runner_up[rows] == len(arms))] = index
             if not arms[index].is_default:
-                is_shared[rows] |= late
+                is_shared[rows] |= late & (got_adverse == is_adverse[index])
     return matched, runner_up, is_shared
 
 

@@ -1,6 +1,6 @@
 """Figures and names as the report writes them, in plain text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rerx_rules.metrics.intervals import Share
 
@@ -57,6 +57,11 @@ def series(parts: Iterable[str], conjunction: str = "and") -> str:
     if len(listed) > _MOST_NAMED + 1:
         listed[_MOST_NAMED:] = [f"{len(listed) - _MOST_NAMED:,} more"]
     return f" {conjunction} ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
+
+
+def approval_label(approving: Sequence[str]) -> str:
+    """Of several outcomes that are not adverse, one may be a referral."""
+    return "Approved" if len(approving) == 1 else "Not adverse"
 
 
 def clipped(text: str, length: int) -> str:
