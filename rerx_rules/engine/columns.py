@@ -72,7 +72,7 @@ def _numbers(series: pd.Series) -> Column:
     values = np.full(len(series), np.nan)
     try:
         values[right] = objects[right].astype(np.float64)
-    except OverflowError:
+    except (OverflowError, ValueError):
         values[right] = np.frompyfunc(_saturated, 1, 1)(objects[right])
     return Column(values, wrong=wrong)
 
@@ -84,7 +84,7 @@ def _is_number(sort: type) -> bool:
 def _saturated(number: Any) -> float:
     try:
         return float(number)
-    except OverflowError:
+    except (OverflowError, ValueError):  # The latter is a signalling NaN.
         return math.inf
 
 
