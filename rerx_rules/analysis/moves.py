@@ -24,6 +24,8 @@ class Axis:
     item: n.Input
     origin: float
     scale: float
+    seems_whole: bool = False
+    """The applicant's value and the thresholds are all whole, as for a count or an age."""
 
     def distance(self, value: float) -> float:
         return abs(value - self.origin) / self.scale
@@ -55,7 +57,7 @@ class Axis:
         size = max(abs(self.origin), abs(value))
         leading = Decimal(size if self.origin or size > NEGLIGIBLE * self.scale else self.scale).adjusted()
         # Three digits, but never coarser than whole units; then as many more as it takes.
-        for exponent in range(min(0, leading - 2), leading - 17, -1):
+        for exponent in range(0 if self.seems_whole else min(0, leading - 2), leading - 17, -1):
             units = Decimal(repr(value)).scaleb(-exponent)
             both = [float(units.to_integral_value(way).scaleb(exponent)) for way in (ROUND_FLOOR, ROUND_CEILING)]
             yield from sorted(both, key=self.distance)
@@ -66,11 +68,12 @@ def axis_of(cell: Cell, value: object) -> Axis | None:
     item = cell.declarations[0]
     if cell.double is None or not isinstance(value, float) or not math.isfinite(value) or value in item.special:
         return None
+    marks = [mark for mark in cell.double.marks if mark not in item.special]
+    seems_whole = bool(marks) and all(float(number).is_integer() for number in (value, *marks))
     ends = [float(end) for end in item.allowed or (item.low, item.high) if end is not None]
     if len(ends) > 1 and 0 < max(ends) - min(ends) < math.inf:
-        return Axis(item, value, max(ends) - min(ends))
-    sizes = [abs(mark) for mark in (value, *cell.double.marks) if mark not in item.special]
-    return Axis(item, value, max(sizes) or 1.0)
+        return Axis(item, value, max(ends) - min(ends), seems_whole)
+    return Axis(item, value, max(map(abs, (value, *marks))) or 1.0, seems_whole)
 
 
 def may_become(item: n.Input, value: n.Value | None) -> bool:
