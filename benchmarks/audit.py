@@ -12,7 +12,7 @@ def audit_of(policy: rx.Policy, previous: rx.Policy, count: int):
     options = {"bad": "bad", "groups": {"age": [25, 62], "region": None}, "baseline": baseline, "previous": previous}
     target = results(data)
     # The proofs take the same time at any size, which would flatter the ratio.
-    return lambda: rx.audit(policy, data, target, timeout=0, **options).to_html()
+    return lambda: rx.audit(policy, data, target, timeout=1e-9, **options).to_html()
 
 
 def results(data):

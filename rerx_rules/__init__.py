@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from rerx_rules.analysis.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
+    from rerx_rules.auditing.explaining.explain import Explanation as Explanation
+    from rerx_rules.auditing.explaining.explain import explain as explain
+    from rerx_rules.auditing.log.replay import Replay as Replay
+    from rerx_rules.auditing.log.replay import replay as replay
+    from rerx_rules.auditing.log.writer import DecisionLog as DecisionLog
+    from rerx_rules.auditing.report.audit import Audit as Audit
+    from rerx_rules.auditing.report.audit import audit as audit
     from rerx_rules.auditing.verify import Verification as Verification
     from rerx_rules.auditing.verify import verify as verify
     from rerx_rules.engine.decide import decide as decide
@@ -64,6 +71,10 @@ _EXPORTS = {
     "analysis.merge": ["MergeConflictError", "merge"],
     "analysis.simplify": ["simplify"],
     "auditing.evaluate": ["Evaluation", "evaluate"],
+    "auditing.explaining.explain": ["Explanation", "explain"],
+    "auditing.log.replay": ["Replay", "replay"],
+    "auditing.log.writer": ["DecisionLog"],
+    "auditing.report.audit": ["Audit", "audit"],
     "auditing.verify": ["Verification", "verify"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],

@@ -26,6 +26,9 @@ COMMANDS = [
     "simplify",
     "render",
     "verify",
+    "explain",
+    "audit",
+    "replay",
     "merge",
     "git_setup",
 ]

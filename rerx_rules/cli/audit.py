@@ -80,7 +80,9 @@ def audit(
     writers = {"html": result.to_html, "markdown": result.to_markdown, "json": result.to_json}
     emit(writers[report_format](), output)
     for concern in result.attention if output else ():
-        note(f"{concern.severity}: {concern.message}")
+        # Rows that took the `invalid` outcome have had their warning.
+        if (concern.code, concern.severity) != ("invalid-rows", "warning"):
+            note(f"{concern.severity}: {concern.message}")
 
 
 def _format_of(output: Path | None) -> AuditFormat:

@@ -159,7 +159,7 @@ def _drift(audit: Audit) -> Iterator[Concern]:
     for shift in sorted(audit.drift.shifts, key=lambda shift: -shift.psi):
         if shift.significant:
             name = quoted(shift.name) if shift.kind in ("input", "score") else f"the {shift.name}"
-            moved[shift.psi >= SMALL_PSI].append(f"{name} (PSI {number(shift.psi, 2)})")
+            moved[shift.psi >= SMALL_PSI].append(f"{name} (PSI {shift.psi:.3f})")
     if moved[True]:
         yield Concern("warning", "drift", "drift", f"There is significant drift in {series(moved[True])}.")
     if moved[False]:

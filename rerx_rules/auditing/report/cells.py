@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rerx_rules.auditing.report.document import Bar, Cell, Rich
 from rerx_rules.auditing.report.plots import scale_for
-from rerx_rules.auditing.report.words import NOTHING, part, with_interval
+from rerx_rules.auditing.report.words import NOTHING, between, part, percent, with_interval
 from rerx_rules.metrics.intervals import Share
 
 BAD_RATE = "Bad rate (95% interval)"
@@ -18,13 +18,18 @@ def share_cell(count: int, total: int, *, top: float = 1, muted: bool = False) -
     return Rich(part(count, total), bar=Bar(count / total, top, muted=muted)) if total else NOTHING
 
 
+def stacked_cell(rate: Share) -> Cell:
+    """For a wide table: the interval goes beneath."""
+    return Rich(percent(rate.rate), between(rate.interval) if rate.interval else None)
+
+
 def rate_cells(rates: Sequence[Share | None]) -> list[Cell]:
     """Rates with their intervals, drawn on one scale."""
     top = scale_for(max((rate.interval[1] for rate in rates if rate and rate.interval), default=1))
     return [
         Rich(with_interval(rate), bar=Bar(rate.rate, top, rate.interval))
         if rate and rate.rate is not None
-        else "none observed"
+        else ("none observed" if rate else NOTHING)
         for rate in rates
     ]
 

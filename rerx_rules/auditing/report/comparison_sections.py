@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rerx_rules.auditing.report.attention import SMALL_PSI
-from rerx_rules.auditing.report.cells import BAD_RATE, bad_rate_columns, count_cell, share_cell
+from rerx_rules.auditing.report.cells import BAD_RATE, bad_rate_columns, count_cell, share_cell, stacked_cell
 from rerx_rules.auditing.report.decision_sections import outcome_name
 from rerx_rules.auditing.report.document import Bar, Block, Cell, Rich, Table, Text
 from rerx_rules.auditing.report.drift import Shift
@@ -21,7 +21,6 @@ from rerx_rules.auditing.report.words import (
     part,
     quoted,
     series,
-    with_interval,
 )
 from rerx_rules.metrics.intervals import share
 
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_INPUTS_DRAWN = 6
 _RATIO_SCALE = 1.5
+_PSI_SCALE = 0.5
 
 
 def groups(audit: Audit) -> Iterator[Block]:
@@ -41,7 +41,7 @@ def groups(audit: Audit) -> Iterator[Block]:
             ("Rows", [count_cell(group.rows) for group in listed]),
         ]
         if approving:
-            approved = [with_interval(group.approved) for group in listed if group.approved]
+            approved = [stacked_cell(group.approved) for group in listed if group.approved]
             top = max([_RATIO_SCALE, *(1.1 * (group.ratio or 0) for group in listed)])
             columns.append((f"{approval_label(approving)} (95% interval)", approved))
             columns.append(("Ratio (95% interval)", [_ratio_cell(group, top) for group in listed]))
@@ -50,7 +50,7 @@ def groups(audit: Audit) -> Iterator[Block]:
         else:
             for outcome in audit.policy.outcomes:
                 columns.append((outcome, [part((group.outcomes or {})[outcome], group.rows) for group in listed]))
-        if rates := [with_interval(group.bad_rate) for group in listed if group.bad_rate]:
+        if rates := [stacked_cell(group.bad_rate) for group in listed if group.bad_rate]:
             columns.append((BAD_RATE, rates))
         header, cells = zip(*columns, strict=True)
         title = f"By {quoted(grouping.column)}, which the rules {'use' if grouping.used_by_rules else 'do not use'}"
@@ -88,11 +88,10 @@ def drift(audit: Audit) -> Iterator[Block]:
     yield Text(f"This data, {counted(audit.rows)}, against a baseline of {before:,}.")
     overall = [shift for shift in shifts if shift.kind != "input"]
     inputs = sorted((shift for shift in shifts if shift.kind == "input"), key=lambda shift: -shift.psi)
-    top = max(0.25, *(shift.psi for shift in shifts))
     rows: list[list[Cell]] = [
         [
             _subject(shift),
-            Rich(f"{shift.psi:.3f}", bar=Bar(shift.psi, top, muted=not shift.significant)),
+            Rich(f"{shift.psi:.3f}", bar=Bar(shift.psi, _PSI_SCALE, muted=not shift.significant)),
             p_value(shift.p_value),
             p_value(shift.adjusted_p_value),
             Rich("yes", tone="warning" if shift.psi >= SMALL_PSI else "note") if shift.significant else "no",
@@ -142,7 +141,10 @@ def swaps(audit: Audit) -> Iterator[Block]:
         "Rows": [count_cell(cell.rows) for cell in cells],
         "Share": [part(cell.rows, audit.rows) for cell in cells],
     }
-    yield Table.of(columns | bad_rate_columns(rates), 3)
+    if audit.policy.outcomes is None:
+        yield Table.of({"The value is now": columns["Now"], "Rows": columns["Rows"], "Share": columns["Share"]})
+    else:
+        yield Table.of(columns | bad_rate_columns(rates), 3)
     if any(rates):
         yield Text(
             "People whom the previous policy turned down seldom have an observed result. Where few of a set’s rows "

@@ -36,23 +36,19 @@ def headline_facts(audit: Audit) -> Iterator[Fact]:
 
 def proofs(audit: Audit) -> Iterator[Block]:
     if audit.promises:
-        yield Text("An assertion is proved for every valid row, in this data or not. A test is one stated example.")
+        yield Text("An assertion is about every valid row, in this data or not. A test is one stated example.")
         rows = [
-            [Rich(each.status, tone=_TONES[each.status]), each.kind, Rich(each.title, _evidence(each.finding))]
+            [Rich(each.status, tone=_TONES[each.status]), each.kind, Rich(each.title, each.statement)]
             for each in audit.promises
         ]
         yield Table(["Status", "Kind", "Claim"], rows, 3)
     else:
         yield Text("The policy states no assertions and no tests.")
-    if audit.findings:
-        findings = [[Rich(f.severity, tone=f.severity), Rich(f.message, _witnesses(f))] for f in audit.findings]
-        yield Table(["Severity", "Finding"], findings, 2, "Findings about the rules")
-    else:
-        yield Text("Every rule can fire, and some rule decides every valid row.")
-
-
-def _evidence(finding: Finding | None) -> str | None:
-    return None if finding is None else " ".join(filter(None, [f"The {finding.message}.", _witnesses(finding)]))
+    findings = [*(each.finding for each in audit.promises if each.finding), *audit.findings]
+    rows = [[Rich(f.severity, tone=f.severity), Rich(f.message, _witnesses(f))] for f in findings]
+    yield Table(["Severity", "Finding"], rows, 2, "Findings")
+    if not {finding.code for finding in audit.findings} & {"never-fires", "gap", "undecided"}:
+        yield Text("It is proved that every rule can fire, and that some rule decides every valid row.")
 
 
 def _witnesses(finding: Finding) -> str | None:

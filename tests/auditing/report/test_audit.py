@@ -146,6 +146,8 @@ def test_promises_are_told_apart_and_the_gravest_concern_is_first():
     result = rx.audit(policy, pd.DataFrame({"x": [0, 3]}))
     assert [promise.status for promise in result.promises] == ["proved", "failed", "vacuous", "passed"]
     assert codes(result) == ["assertion-failed", "assertion-vacuous", "never-fires", "no-adverse"]
+    statements = [promise.statement for promise in result.promises]
+    assert (statements[0], statements[3]) == ('if x > 5 then always "no"', 'given (x = 0) expect "yes"')
     assert "1 of 3" in result.to_markdown()
 
 
