@@ -88,3 +88,11 @@ def test_auto_takes_a_scorecard_where_effects_add_up(tmp_path):
     assert "gradient boosting" in selection.describe()
     selection.plot(tmp_path / "sizes.png")
     assert (tmp_path / "sizes.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_condition_is_on_two_lines(seed):
+    # With few rows lines are cheap, and the ridge would rather share points between a test and its opposite.
+    X, y = planted(lambda X: 3 * (X.kind == "q") - 2 * (X.a > 17) - 0.5, rows=300, seed=seed)
+    model = rx.ScorecardClassifier(adverse="bad").fit(X, y)
+    assert len(lines_of(model)) == len(model.policy_.definitions[0].lines)

@@ -1,7 +1,7 @@
 """Columns cut into bins, and the conditions that a score line can put on them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -168,6 +168,19 @@ class BinnedTable:
         }
         truths = ([self.columns[test.column].mask(test).take(codes[test.column]) for test in line] for line in lines)
         return np.array([np.ones(len(rows), bool), *(truth[0] & truth[-1] for truth in truths)])
+
+    def complement(self, line: Line) -> Line | None:
+        """The line that is true of exactly the other rows, if there is one."""
+        column = self.columns[line[0].column]
+        opposite = None if len(line) > 1 or column.has_gaps else column.opposite(line[0])
+        return None if opposite is None else (opposite,)
+
+    def distinct(self, lines: Iterable[Line]) -> list[Line]:
+        """Without repeats. A line's complement counts as one, since it says the same from another start."""
+        firsts: dict[Line, Line] = {}
+        for line in lines:
+            firsts.setdefault(min(line, self.complement(line) or line), line)
+        return list(firsts.values())
 
     def sign(self, line: Line) -> int | None:
         """The sign that the directions ask of a line's points: 0 for either, and None if neither will do."""

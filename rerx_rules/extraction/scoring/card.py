@@ -66,11 +66,11 @@ def _matching_intercept(logits: Floats, is_good: Floats, weights: Floats, interc
 
 def _plainer(table: BinnedTable, line: Line) -> Line | None:
     """The opposite line, where it is true of exactly the other rows and reads better."""
-    test, column = line[0], table.columns[line[0].column]
-    if len(line) > 1 or column.has_gaps or (opposite := column.opposite(test)) is None:
+    if (other := table.complement(line)) is None:
         return None
-    is_worse = column.slope(test) < 0 or (test.kind == "among" and len(opposite.bins) < len(test.bins))
-    return (opposite,) if is_worse else None
+    test = line[0]
+    is_longer = test.kind == "among" and len(other[0].bins) < len(test.bins)
+    return other if is_longer or table.columns[test.column].slope(test) < 0 else None
 
 
 def _place(table: BinnedTable, line: Line) -> tuple[object, ...]:

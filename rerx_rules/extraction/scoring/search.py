@@ -65,7 +65,7 @@ class Search:
         offered = [*fit.lines, *single_lines(table, fit.lines, gradient, hessian)]
         if seek_pairs and budget > 1:
             offered += paired_lines(table, fit.lines, gradient, hessian, self.pair_price)
-        lines = [line for line in dict.fromkeys(offered) if table.sign(line) is not None]
+        lines = [line for line in table.distinct(offered) if table.sign(line) is not None]
         design, ridge = table.design(lines), ridges(len(lines))
         matrix = curvature(design, hessian)
         problem = Quadratic(
