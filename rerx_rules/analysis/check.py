@@ -6,6 +6,7 @@ from rerx_rules.analysis.check_conditions import ConditionChecker
 from rerx_rules.analysis.check_promises import check_promises
 from rerx_rules.analysis.check_rules import RunnersUp, check_fires, check_gap, check_overlaps, line_of_arm
 from rerx_rules.analysis.findings import Finding, line_of
+from rerx_rules.analysis.outcome_order import doubt_about_order
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.witnesses import Replay
@@ -30,6 +31,8 @@ def check(policy: n.Policy, *, timeout: float = 60, overlaps: bool = False) -> l
     ]
     passed_over = {finding.rule for finding in dead}
     findings += [*dead, *_unused(policy), *_conditions(symbolic, passed_over)]
+    if doubt := doubt_about_order(policy):
+        findings.append(Finding("outcome-order", "warning", doubt))
     runners_up = RunnersUp(symbolic, {finding.rule for finding in dead if finding.code == "never-fires"})
     for index, arm in arms:
         place = arm.name, line_of_arm(arm)

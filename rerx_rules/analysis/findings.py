@@ -21,6 +21,7 @@ CODES = (
     "redundant-rule",
     "unused-input",
     "unused-definition",
+    "outcome-order",
     "overlap",
 )
 _MOST_NAMED = 8

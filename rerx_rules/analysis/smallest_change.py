@@ -30,6 +30,8 @@ class Change:
     """No change to fewer inputs would do."""
     nearest_proved: bool = False
     """No change to as many inputs is shorter, but for rounding, a thousandth, and needless negative numbers."""
+    stand_ins: tuple[str, ...] = ()
+    """The inputs whose new value stands for any text that the policy does not name."""
 
 
 def smallest_change(
@@ -84,7 +86,8 @@ class _Search:
         best, nearest_proved = self._nearest(self._keeping_signs(best))
         best = self._readable(best)
         values = {name: value for name in self._changed(best) if (value := best[name]) is not None}
-        return Change("found", values, *self._replay.decide(best), fewest_proved, nearest_proved)
+        stand_ins = tuple(name for name, value in values.items() if self._row.is_stand_in(value))
+        return Change("found", values, *self._replay.decide(best), fewest_proved, nearest_proved, stand_ins)
 
     def _stays(self, name: str) -> Formula:
         cell, value = self._row.cells[name], self._start[name]

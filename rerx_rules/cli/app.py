@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from rerx_rules.cli.common import FAILURE_STATUS, describe_error, note
+from rerx_rules.cli.overwriting import sparing_inputs
 from rerx_rules.language.errors import RerxError
 
 _CLOSED_PIPE_STATUS = 141  # What a shell reports for any program that a closed pipe ends.
@@ -32,12 +33,14 @@ COMMANDS = [
     "merge",
     "git_setup",
 ]
+_WRITING_RULES = {"extract", "integrate", "simplify", "merge"}
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 for _name in COMMANDS:
     _module = import_module(f"rerx_rules.cli.{_name}")
     _settings = getattr(_module, "CONTEXT_SETTINGS", None)
-    app.command(_name.replace("_", "-"), context_settings=_settings)(getattr(_module, _name))
+    _command = sparing_inputs(getattr(_module, _name), writes_rules=_name in _WRITING_RULES)
+    app.command(_name.replace("_", "-"), context_settings=_settings)(_command)
 
 
 def _print_version(asked: bool) -> None:

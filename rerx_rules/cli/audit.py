@@ -1,11 +1,21 @@
 import re
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rerx_rules.cli.common import Bad, Cost, Output, Rules, Timeout, emit, note, parse_costs
+from rerx_rules.cli.common import (
+    FORMAT_OF_SUFFIX,
+    Bad,
+    Cost,
+    Output,
+    Rules,
+    Timeout,
+    emit,
+    format_for,
+    note,
+    parse_costs,
+)
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.git import load_version
 from rerx_rules.language import nodes as n
@@ -20,15 +30,6 @@ class AuditFormat(StrEnum):
     html = "html"
     markdown = "markdown"
     json = "json"
-
-
-_BY_SUFFIX = {
-    ".html": AuditFormat.html,
-    ".htm": AuditFormat.html,
-    ".md": AuditFormat.markdown,
-    ".markdown": AuditFormat.markdown,
-    ".json": AuditFormat.json,
-}
 
 
 @with_data_options
@@ -59,7 +60,8 @@ def audit(
         raise RerxError(f"--{'bad' if bad else 'cost'} needs --target")
     if baseline == data.path == "-":
         raise RerxError("the data and the baseline cannot both come from standard input")
-    report_format = report_format or _format_of(output)
+    if report_format is None and output and (suffix := output.suffix.lower()) and suffix not in FORMAT_OF_SUFFIX:
+        raise RerxError(f"a report is .html, .md or .json, not {suffix}; pass --format, or print the HTML for a PDF")
     policy, costs, groups = load(rules), parse_costs(cost), _parse_groups(group or [])
     old = None if previous is None else load_version(previous)
     rows, old_rows, results = _read(data, policy, old, groups, target)
@@ -78,18 +80,11 @@ def audit(
         timeout=timeout,
     )
     writers = {"html": result.to_html, "markdown": result.to_markdown, "json": result.to_json}
-    emit(writers[report_format](), output)
+    emit(writers[format_for(AuditFormat, report_format, output)](), output)
     for concern in result.attention if output else ():
         # Rows that took the `invalid` outcome have had their warning.
         if (concern.code, concern.severity) != ("invalid-rows", "warning"):
             note(f"{concern.severity}: {concern.message}")
-
-
-def _format_of(output: Path | None) -> AuditFormat:
-    suffix = output.suffix.lower() if output else ""
-    if suffix and suffix not in _BY_SUFFIX:
-        raise RerxError(f"a report is .html, .md or .json, not {suffix}; pass --format, or print the HTML for a PDF")
-    return _BY_SUFFIX.get(suffix, AuditFormat.html)
 
 
 def _parse_groups(settings: list[str]) -> dict[str, list[float] | None]:

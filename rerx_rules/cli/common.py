@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, TextIO, TypeVar
 
 import typer
 
@@ -17,6 +17,9 @@ from rerx_rules.render.layout import printable
 
 FINDINGS_STATUS = 1
 FAILURE_STATUS = 2
+FORMAT_OF_SUFFIX = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown", ".json": "json"}
+
+_Choice = TypeVar("_Choice", bound=StrEnum)
 
 
 class ReportFormat(StrEnum):
@@ -43,6 +46,12 @@ Cost = Annotated[
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Leave undecided what takes longer to prove.")]
 Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
+
+
+def format_for(formats: type[_Choice], asked: _Choice | None, output: Path | None) -> _Choice:
+    """The format asked for, or else the one that the suffix of -o names, or else the first."""
+    named = FORMAT_OF_SUFFIX.get(output.suffix.lower()) if output else None
+    return asked or next((each for each in formats if each == named), next(iter(formats)))
 
 
 @contextmanager

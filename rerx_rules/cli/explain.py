@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rerx_rules.cli.common import Output, Rules, Timeout, emit, emit_json, note
+from rerx_rules.cli.common import Output, Rules, Timeout, emit, emit_json, format_for, note
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.files import load
@@ -43,14 +43,15 @@ def explain(
     ] = None,
     timeout: Timeout = 60,
     report_format: Annotated[
-        ExplainFormat, typer.Option("--format", help="The form of the report; markdown is for a letter.")
-    ] = ExplainFormat.text,
+        ExplainFormat | None,
+        typer.Option("--format", help="The form of the report; else by -o's suffix. markdown is for a letter."),
+    ] = None,
     output: Output = None,
 ) -> None:
     """Show how one row of DATA is decided, the reasons, and the smallest change that gives a better outcome."""
     from rerx_rules.auditing.explaining.explain import explain
 
-    policy = load(rules)
+    policy, report_format = load(rules), format_for(ExplainFormat, report_format, output)
     if row is not None and identifier is None:
         record = _numbered(policy, data, row)
     elif identifier is not None and row is None:

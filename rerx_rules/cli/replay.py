@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rerx_rules.cli.common import FINDINGS_STATUS, Format, Keep, Output, ReportFormat, emit, note, output_stream
-from rerx_rules.cli.log_path import keep_apart
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
@@ -54,7 +53,6 @@ def replay(
     for flag, value, needed, given in [("rows", rows, "against", against), ("keep", keep, "rows", rows)]:
         if value and not given:
             raise RerxError(f"--{flag} needs --{needed}")
-    keep_apart(log, {"-o": output, "--rows": rows})
     new = None if against is None else load(against)
     with _listing(rows, keep or []) as on_change, counting_rows("replayed") as advance:
         result = replay_log(log, head=head, against=new, on_change=on_change, progress=advance)

@@ -9,7 +9,6 @@ import typer
 
 from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, note, output_stream
 from rerx_rules.cli.data import DataSource, with_data_options
-from rerx_rules.cli.log_path import keep_apart
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.extras import require_extra
@@ -36,8 +35,6 @@ def run(
     policy = load(rules)
     columns = result_columns(policy, keep or (), show or (), reasons)
     invalid_rows, undecided = InvalidRows(), 0
-    if log is not None:
-        keep_apart(log, {"RULES": rules, "DATA": data.path, "-o": output})
     with (
         _logging(log) as record,
         _writing(output, columns) as write,

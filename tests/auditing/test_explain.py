@@ -125,3 +125,11 @@ def test_the_letter_offers_a_missing_number_only_as_an_example():
     letter = rx.explain(CARD, REQUEST | {"salary": None, "missed_payments": 0}).to_markdown()
     assert "1. Yearly salary is missing or not valid" in letter
     assert "*Yearly salary*: a value such as 20000, where we had none" in letter
+
+
+def test_a_stand_in_text_is_not_shown_as_a_value():
+    body = 'rule r: if job in ("Sales", "Self") then "no" otherwise "yes"'
+    explanation = rx.explain(policy_of(body, "input job: text", 'outcomes "yes", "no" adverse "no"'), {"job": "Sales"})
+    assert explanation.change.stand_ins == ("job",)
+    assert "any value that our rules do not name instead of" in explanation.to_markdown()
+    assert '"other"' not in str(explanation)

@@ -58,3 +58,10 @@ def test_a_mistake_leaves_the_output_as_it_was(rerx, files, tmp_path, name, flag
     result = rerx("audit", *files, "-o", output, *flags)
     assert (result.status, output.read_text()) == (2, "earlier")
     assert cause in result.err
+
+
+def test_a_bad_class_that_the_odds_call_good_is_flagged(rerx, tmp_path):
+    result = rerx(
+        "audit", RULES, RULES.with_name("requests.csv"), "--target", "result", "--bad", "good", "-o", tmp_path / "a.md"
+    )
+    assert "odds call good" in result.err

@@ -71,3 +71,18 @@ def test_an_invalid_row_is_explained_without_an_invalid_item(rerx, tmp_path):
 def test_the_sender_is_told_of_reasons_left_out_of_the_letter(rerx):
     result = rerx("explain", RULES, DATA, "--row", 3, "--format", "markdown", "--reasons", 1)
     assert "The principal reason is" in result.out and "1 of 3 reasons" in result.err
+
+
+def test_the_suffix_of_the_output_chooses_the_format(rerx, tmp_path):
+    rerx("explain", RULES, DATA, "--row", 2, "-o", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text())["outcome"] == "reject"
+
+
+def test_outcomes_listed_worst_first_are_flagged_and_give_no_letter(rerx, tmp_path):
+    rules = tmp_path / "reversed.rules"
+    rules.write_text(RULES.read_text().replace('"accept", "review", "reject"', '"reject", "review", "accept"'))
+    assert "outcome-order" in rerx("check", rules).out
+    assert "best first" in rerx("explain", rules, DATA, "--row", 1).err
+    assert "best first" in rerx("audit", rules, DATA, "-o", tmp_path / "a.md").err
+    letter = rerx("explain", rules, DATA, "--row", 1, "--format", "markdown")
+    assert (letter.status, letter.out) == (2, "")

@@ -74,11 +74,6 @@ def test_no_rows_give_the_header(run):
     assert (result.status, result.out) == (0, "id,outcome,rule,dti\n")
 
 
-def test_the_result_may_replace_the_data(run, tmp_path):
-    assert run("income,debt\n10,9\n", "-o", tmp_path / "d.csv").out == ""
-    assert (tmp_path / "d.csv").read_text() == "outcome,rule\ndecline,too_much\n"
-
-
 def test_standard_input_and_reading_flags(rerx, tmp_path, monkeypatch):
     (tmp_path / "p.rules").write_text(INPUTS + RULES)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"income;debt\n1.000;9\n1;none\n")))

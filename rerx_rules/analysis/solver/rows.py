@@ -123,5 +123,8 @@ class SymbolicRow:
             return list(self._codes)[code]
         return unused_name("other" if code == len(self._codes) else f"other {code}", self._codes)
 
+    def is_stand_in(self, value: n.Value) -> bool:
+        return isinstance(value, str) and value not in self._codes
+
     def record_in(self, model: Model) -> Record:
         return {name: cell.value_in(model) for name, cell in self.cells.items()}

@@ -1,12 +1,14 @@
 """Explaining one decision."""
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from rerx_rules.analysis.outcome_order import doubt_about_order
 from rerx_rules.analysis.smallest_change import Change, smallest_change
 from rerx_rules.auditing.explaining.letter import PRINCIPAL_REASONS, as_letter
 from rerx_rules.auditing.explaining.text import as_text
@@ -80,6 +82,8 @@ def explain(policy: n.Policy, record: Any, *, fixed: Iterable[str] = (), timeout
     for name in fixed:
         if name not in names:
             raise RerxError(f"`{name}` is not an input of the policy, so it cannot be fixed{did_you_mean(name, names)}")
+    if doubt := doubt_about_order(policy):
+        warnings.warn(doubt, stacklevel=2)
     decisions = decide_table(policy, _one_row(record), strict=False)
     inputs, faults = read_inputs(decisions)
     trace = None if faults else Trace(decisions, inputs)

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from rerx_rules.analysis.outcome_order import doubt_about_order
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 from rerx_rules.render.layout import fill_template
@@ -20,13 +21,15 @@ def as_letter(explanation: "Explanation", most_reasons: int) -> str:
     if most_reasons < 0:
         raise RerxError(f"the number of reasons cannot be negative, as {most_reasons} is")
     policy, change, words = explanation.policy, explanation.change, Wording(explanation.policy)
+    if doubt := doubt_about_order(policy):
+        raise RerxError(f"{doubt}; put them in order, or the letter would say how to get a worse outcome")
     return fill_template(
         "letter.md.jinja",
         outcome=None if explanation.outcome is None else value_words(explanation.outcome),
         reasons=[_OPENING.sub(r"\g<0>\\", escape(each.text.strip())) for each in explanation.reasons[:most_reasons]],
         better=None if change.outcome is None else value_words(change.outcome),
         changes=[
-            f"{words.name(item.name)}: {_difference(item, explanation.inputs[item.name], change.values[item.name])}"
+            f"{words.name(item.name)}: {_difference(item, explanation)}"
             for item in policy.inputs
             if item.name in change.values
         ],
@@ -35,8 +38,11 @@ def as_letter(explanation: "Explanation", most_reasons: int) -> str:
     )
 
 
-def _difference(item: n.Input, old: n.Value | None, new: n.Value) -> str:
+def _difference(item: n.Input, explanation: "Explanation") -> str:
+    old, new = explanation.inputs[item.name], value_words(explanation.change.values[item.name])
+    if item.name in explanation.change.stand_ins:
+        new = "any value that our rules do not name"
     if old is not None and old not in item.special:
-        return f"{value_words(new)} instead of {value_words(old)}"
+        return f"{new} instead of {value_words(old)}"
     # With no quantity to move from, the number is one of many. A bureau's code would mean nothing to the applicant.
-    return "a value such as " * (item.kind == "number") + value_words(new) + ", where we had none" * (old is None)
+    return "a value such as " * (item.kind == "number") + new + ", where we had none" * (old is None)

@@ -49,7 +49,8 @@ def _headline(explanation: "Explanation") -> str:
 def _change(explanation: "Explanation") -> Iterator[str]:
     change, fixed = explanation.change, ", ".join(map(format_name, explanation.fixed))
     for name, value in change.values.items():
-        yield f"{format_name(name)}: {_value(explanation.inputs[name])} -> {_value(value)}"
+        new = "any text that the policy does not name" if name in change.stand_ins else _value(value)
+        yield f"{format_name(name)}: {_value(explanation.inputs[name])} -> {new}"
     yield {
         "found": f"That gives {_value(change.outcome)}, by rule {change.rule}.",
         "already-best": "None is needed: this is the best outcome.",

@@ -5,6 +5,7 @@ import re
 from codecs import BOM_UTF8
 from collections.abc import Iterable
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 from rerx_rules.language.errors import RerxError
@@ -119,6 +120,11 @@ def is_torn(line: bytes, after: Head) -> bool:
 
 def torn_digest(lines: Iterable[bytes]) -> str:
     return sha256(b"\n".join(lines)).hexdigest()
+
+
+def is_log(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MARK)) == _MARK
 
 
 def require_log(start: bytes) -> None:

@@ -49,6 +49,9 @@ def _proofs(audit: Audit) -> Iterator[Concern]:
     codes = [finding.code for finding in audit.findings]
     if "gap" in codes:
         yield Concern("warning", "gap", "proofs", "Some valid rows would get no outcome, as no rule covers them.")
+    if "outcome-order" in codes:
+        message = "The outcomes should go best first, but the first is adverse. Figures that rank them may be reversed."
+        yield Concern("warning", "outcome-order", "proofs", message)
     if "undecided" in codes:
         message = f"The time for proofs ran out with {counted(codes.count('undecided'), 'question')} on the rules open."
         yield Concern("warning", "undecided", "proofs", message)
@@ -110,6 +113,9 @@ def _results(audit: Audit) -> Iterator[Concern]:
             "nothing was observed, mark it as missing and audit again."
         )
         yield Concern("warning", "other-classes", "performance", message)
+    if audit.policy.odds and performance.bad_class == audit.policy.odds.good:
+        message = f"The bad class was given as {quoted(audit.policy.odds.good)}, which the policy’s odds call good."
+        yield Concern("warning", "bad-class", "performance", message)
     yield from _power(performance)
     bands = performance.calibration.bands if performance.calibration else ()
     if off := [band for band in bands if band.adjusted_p_value <= LEVEL]:
