@@ -60,8 +60,7 @@ def test_a_mistake_leaves_the_output_as_it_was(rerx, files, tmp_path, name, flag
     assert cause in result.err
 
 
-def test_a_bad_class_that_the_odds_call_good_is_flagged(rerx, tmp_path):
-    result = rerx(
-        "audit", RULES, RULES.with_name("requests.csv"), "--target", "result", "--bad", "good", "-o", tmp_path / "a.md"
-    )
-    assert "odds call good" in result.err
+def test_a_bad_class_that_the_odds_call_good_is_flagged(rerx, files, tmp_path):
+    odds = 'score s { start 0 add 9 if x < 1 } odds "good" to "bad": 2 at s = 0 doubling every 20 rule r'
+    files[0].write_text(RULES.replace("rule r", odds))
+    assert "odds call good" in rerx("audit", *files, "--target", "y", "--bad", "good", "-o", tmp_path / "a.md").err
