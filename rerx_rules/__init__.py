@@ -4,18 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rerx_rules.analysis.check import check as check
-    from rerx_rules.analysis.combine import IntegrationNote as IntegrationNote
+    from rerx_rules.analysis.checking.check import check as check
     from rerx_rules.analysis.cutoffs import with_approval_rate as with_approval_rate
     from rerx_rules.analysis.cutoffs import with_refer_band as with_refer_band
-    from rerx_rules.analysis.diff import Change as Change
-    from rerx_rules.analysis.diff import Difference as Difference
-    from rerx_rules.analysis.diff import diff as diff
+    from rerx_rules.analysis.diffing.diff import Change as Change
+    from rerx_rules.analysis.diffing.diff import Difference as Difference
+    from rerx_rules.analysis.diffing.diff import diff as diff
     from rerx_rules.analysis.findings import Finding as Finding
-    from rerx_rules.analysis.integrate import integrate as integrate
-    from rerx_rules.analysis.merge import MergeConflictError as MergeConflictError
-    from rerx_rules.analysis.merge import merge as merge
-    from rerx_rules.analysis.simplify import simplify as simplify
+    from rerx_rules.analysis.integrating.combine import IntegrationNote as IntegrationNote
+    from rerx_rules.analysis.integrating.integrate import integrate as integrate
+    from rerx_rules.analysis.merging.merge import MergeConflictError as MergeConflictError
+    from rerx_rules.analysis.merging.merge import merge as merge
+    from rerx_rules.analysis.simplifying.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
     from rerx_rules.auditing.explaining.explain import Explanation as Explanation
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from rerx_rules.auditing.log.writer import DecisionLog as DecisionLog
     from rerx_rules.auditing.report.audit import Audit as Audit
     from rerx_rules.auditing.report.audit import audit as audit
-    from rerx_rules.auditing.verify import Verification as Verification
-    from rerx_rules.auditing.verify import verify as verify
+    from rerx_rules.auditing.verifying.verify import Verification as Verification
+    from rerx_rules.auditing.verifying.verify import verify as verify
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
     from rerx_rules.engine.record import decider as decider
@@ -62,20 +62,20 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that formatting a file never loads pandas.
 _EXPORTS = {
-    "analysis.check": ["check"],
-    "analysis.combine": ["IntegrationNote"],
+    "analysis.checking.check": ["check"],
+    "analysis.integrating.combine": ["IntegrationNote"],
     "analysis.cutoffs": ["with_approval_rate", "with_refer_band"],
-    "analysis.diff": ["Change", "Difference", "diff"],
+    "analysis.diffing.diff": ["Change", "Difference", "diff"],
     "analysis.findings": ["Finding"],
-    "analysis.integrate": ["integrate"],
-    "analysis.merge": ["MergeConflictError", "merge"],
-    "analysis.simplify": ["simplify"],
+    "analysis.integrating.integrate": ["integrate"],
+    "analysis.merging.merge": ["MergeConflictError", "merge"],
+    "analysis.simplifying.simplify": ["simplify"],
     "auditing.evaluate": ["Evaluation", "evaluate"],
     "auditing.explaining.explain": ["Explanation", "explain"],
     "auditing.log.replay": ["Replay", "replay"],
     "auditing.log.writer": ["DecisionLog"],
     "auditing.report.audit": ["Audit", "audit"],
-    "auditing.verify": ["Verification", "verify"],
+    "auditing.verifying.verify": ["Verification", "verify"],
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
     "engine.record": ["decider"],

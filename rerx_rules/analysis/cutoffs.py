@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rerx_rules.analysis.check_promises import check_promises
+from rerx_rules.analysis.checking.promises import check_promises
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
-from rerx_rules.analysis.witnesses import Replay
+from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.engine.columns import Floats
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import classes_of

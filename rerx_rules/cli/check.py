@@ -43,7 +43,7 @@ def check(
     output: Output = None,
 ) -> None:
     """Prove assertions, run tests, and find dead rules, gaps and needless conditions."""
-    from rerx_rules.analysis.check import check
+    from rerx_rules.analysis.checking.check import check
 
     for code in set(ignore or ()) - set(CODES):
         raise RerxError(f"no finding has the code `{code}`{did_you_mean(code, CODES)}")

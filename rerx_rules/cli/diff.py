@@ -12,7 +12,7 @@ from rerx_rules.language.errors import RerxError
 from rerx_rules.language.nodes import Policy
 
 if TYPE_CHECKING:
-    from rerx_rules.analysis.impact import Impact
+    from rerx_rules.analysis.diffing.impact import Impact
 
 
 class DiffFormat(StrEnum):
@@ -36,8 +36,8 @@ def diff(
     output: Output = None,
 ) -> None:
     """Prove that two rule files decide alike, or show each way in which they do not."""
-    from rerx_rules.analysis.diff import diff
-    from rerx_rules.analysis.diff_report import as_markdown, as_text
+    from rerx_rules.analysis.diffing.diff import diff
+    from rerx_rules.analysis.diffing.report import as_markdown, as_text
 
     if len(versions) != 2:
         run_as_diff_driver(versions)
@@ -63,7 +63,7 @@ def diff(
 def _measure(
     old: Policy, new: Policy, data: DataSource, target: str | None, bad: str | None, rows: Path | None, keep: list[str]
 ) -> "Impact":
-    from rerx_rules.analysis.impact import measure_impact
+    from rerx_rules.analysis.diffing.impact import measure_impact
     from rerx_rules.tables.writer import CsvWriter
 
     (old_data, new_data), kept, truth = data.read_for_each([old, new], keep, target)

@@ -65,8 +65,8 @@ def _lines(saved: bytes | None) -> list[str]:
 def _meaning(old: bytes | None, new: bytes | None, old_name: str, new_name: str) -> str:
     if old is None or new is None:
         return f"The file is {'new' if old is None else 'deleted'}: there are no decisions to compare."
-    from rerx_rules.analysis.diff import diff
-    from rerx_rules.analysis.diff_report import as_text
+    from rerx_rules.analysis.diffing.diff import diff
+    from rerx_rules.analysis.diffing.report import as_text
 
     try:
         return as_text(diff(loads(old, name=old_name), loads(new, name=new_name)))

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.analysis.combine import IntegrationNote
+from rerx_rules.analysis.integrating.combine import IntegrationNote
 from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, Timeout
 from rerx_rules.cli.simplify import emit_with_notes
 from rerx_rules.language.files import load
@@ -32,7 +32,7 @@ def integrate(
     output: Output = None,
 ) -> None:
     """Join rule sets into one, earlier files first, and say what was dropped and where they conflict."""
-    from rerx_rules.analysis.integrate import integrate
+    from rerx_rules.analysis.integrating.integrate import integrate
 
     notes: list[IntegrationNote] = []
     policy = integrate(

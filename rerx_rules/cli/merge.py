@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.analysis.merge_markers import with_markers
+from rerx_rules.analysis.merging.markers import with_markers
 from rerx_rules.cli.common import FINDINGS_STATUS, Output, Timeout, emit, note
 from rerx_rules.language.files import dumps, loads, replacing
 
@@ -37,7 +37,7 @@ def merge(
 
 
 def _merged(saved: dict[str, bytes], labels: dict[str, str], timeout: float) -> tuple[str, list[str]]:
-    from rerx_rules.analysis.merge import MergeConflictError, merge
+    from rerx_rules.analysis.merging.merge import MergeConflictError, merge
 
     ours, theirs = (loads(saved[side], name=labels[side]) for side in ("ours", "theirs"))
     if not saved["base"].strip():

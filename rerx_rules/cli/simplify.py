@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from rerx_rules.analysis.combine import IntegrationNote
+from rerx_rules.analysis.integrating.combine import IntegrationNote
 from rerx_rules.cli.common import Format, Output, ReportFormat, Rules, Timeout, emit, emit_json, note
 from rerx_rules.language import nodes as n
 from rerx_rules.language.files import dumps, load
@@ -12,7 +12,7 @@ def simplify(
     rules: Rules, timeout: Timeout = 60, report_format: Format = ReportFormat.text, output: Output = None
 ) -> None:
     """Give the same outcome on every row in fewer conditions, proving each step."""
-    from rerx_rules.analysis.simplify import simplify
+    from rerx_rules.analysis.simplifying.simplify import simplify
 
     notes: list[IntegrationNote] = []
     old = load(rules)

@@ -16,7 +16,7 @@ from rerx_rules.language.files import load
 from rerx_rules.render.layout import printable
 
 if TYPE_CHECKING:
-    from rerx_rules.auditing.verify import Verification
+    from rerx_rules.auditing.verifying.verify import Verification
 
 CONTEXT_SETTINGS = {"allow_extra_args": True}
 
@@ -39,7 +39,7 @@ def verify(
     output: Output = None,
 ) -> None:
     """Check that a database decides a table's rows, and rows at every threshold, as the engine does. Only reads."""
-    from rerx_rules.auditing.verify import verify as verify_table
+    from rerx_rules.auditing.verifying.verify import verify as verify_table
 
     # The usual messages for a misplaced argument would repeat a URL, password and all.
     if context.args or _URL_START.match(str(rules)) or _URL_START.match(table) or not url:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rerx_rules.analysis.check_promises import check_promises
+from rerx_rules.analysis.checking.promises import check_promises
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover
-from rerx_rules.analysis.witnesses import Replay
+from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.extraction.dataset import Attribute
 from rerx_rules.extraction.network import Floats
 from rerx_rules.language import nodes as n

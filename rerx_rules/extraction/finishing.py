@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rerx_rules.analysis.cutoffs import with_counts
-from rerx_rules.analysis.simplify import simplify_each_rule
+from rerx_rules.analysis.simplifying.simplify import simplify_each_rule
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.constraints import direction_assertion
 from rerx_rules.extraction.dataset import Dataset, Rows

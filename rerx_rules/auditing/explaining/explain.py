@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from rerx_rules.analysis.outcome_order import doubt_about_order
-from rerx_rules.analysis.smallest_change import Change, smallest_change
+from rerx_rules.analysis.recourse.smallest_change import Change, smallest_change
 from rerx_rules.auditing.explaining.letter import PRINCIPAL_REASONS, as_letter
 from rerx_rules.auditing.explaining.text import as_text
 from rerx_rules.auditing.explaining.trace import Points, Step, Trace, read_inputs

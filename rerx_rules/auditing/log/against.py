@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from rerx_rules.analysis.impact import Swap
+from rerx_rules.analysis.diffing.impact import Swap
 from rerx_rules.auditing.log.lines import Entry
 from rerx_rules.auditing.log.values import restored
 from rerx_rules.auditing.log.verdicts import as_stored

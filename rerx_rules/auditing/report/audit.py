@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from rerx_rules.analysis.diffing.impact import Swap, measure_impact
 from rerx_rules.analysis.findings import Finding
-from rerx_rules.analysis.impact import Swap, measure_impact
 from rerx_rules.auditing.evaluate import outcomes_against
 from rerx_rules.auditing.report import pages, tallies
 from rerx_rules.auditing.report.attention import Concern, find_concerns

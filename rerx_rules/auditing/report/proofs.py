@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from rerx_rules.analysis.check import check
+from rerx_rules.analysis.checking.check import check
 from rerx_rules.analysis.findings import Finding, line_of
 from rerx_rules.language import nodes as n
 from rerx_rules.language.files import dumps, loads

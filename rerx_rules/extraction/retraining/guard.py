@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from rerx_rules.analysis.check_promises import check_promises
+from rerx_rules.analysis.checking.promises import check_promises
 from rerx_rules.analysis.findings import Finding
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover
-from rerx_rules.analysis.witnesses import Replay
+from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.language import nodes as n
 
 _SECONDS_TO_PROVE = 60

@@ -1,0 +1,1 @@
+"""What can be proved wrong, or pointless, about one policy."""

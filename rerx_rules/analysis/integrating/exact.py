@@ -1,0 +1,161 @@
+"""Exact integration: the first file that gives an outcome decides, and only what never fires is dropped."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from rerx_rules.analysis.integrating.combine import IntegrationNote, Report, concatenate
+from rerx_rules.analysis.solver.logic import Formula
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
+from rerx_rules.analysis.solver.prover import Prover, UndecidedError
+from rerx_rules.analysis.solver.rows import Record
+from rerx_rules.analysis.solver.witnesses import Replay, find_witness
+from rerx_rules.language import nodes as n
+from rerx_rules.language.formatter import format_expression, format_name, format_value
+from rerx_rules.language.rewrite import without_rules
+from rerx_rules.language.walk import Arm, names_behind, names_in
+
+_MOST_NAMES_SHOWN = 6
+
+
+def integrate_exactly(aligned: Sequence[n.Policy], report: Report, *, defaults_last: bool, timeout: float) -> n.Policy:
+    integration = _Integration(aligned, defaults_last, Prover(timeout))
+    # What changes the result is settled first, while there is most time.
+    dropped = list(integration.drops())
+    for note in (*integration.summaries(dropped), *dropped, *integration.conflicts()):
+        report(note)
+    return without_rules(concatenate(aligned), {note.rule for note in dropped if note.dropped and note.rule})
+
+
+class _Integration:
+    """The arms of all the files in one list, without their top-level defaults."""
+
+    def __init__(self, aligned: Sequence[n.Policy], defaults_last: bool, prover: Prover) -> None:
+        self.prover, self.logic = prover, prover.logic
+        whole = concatenate(aligned)
+        self.default = whole.otherwise
+        self.all = SymbolicPolicy.over_valid_rows(replace(whole, otherwise=None), prover)
+        self.files = [self.all.variant(replace(whole, rules=policy.rules, otherwise=None)) for policy in aligned]
+        self.starts = [0, *accumulate(len(file.arms) for file in self.files)]
+        ending = [number for number, policy in enumerate(aligned, 1) if policy.otherwise and not defaults_last]
+        self.files_tried = ending[0] if ending else len(aligned)
+        self.arms_tried = self.starts[self.files_tried]
+        self.live: list[int] = []
+        self.replay = Replay(self.all.policy)
+
+    def drops(self) -> Iterator[IntegrationNote]:
+        for index, arm in enumerate(self.all.arms[: self.arms_tried]):
+            note = self._drop(arm.name, self.all.reached[index], self.all.matches[index])
+            if note:
+                yield note
+            if not (note and note.dropped):
+                self.live.append(index)
+        default = (
+            self._drop(n.DEFAULT_RULE, self.all.reached[self.arms_tried], self.logic.true) if self.default else None
+        )
+        if default:
+            yield default
+        for index, arm in enumerate(self.all.arms[self.arms_tried :], self.arms_tried):
+            if default and default.dropped:
+                yield self._hidden(arm.name, self.all.matches[index])
+            else:
+                message = f"dropped `{arm.name}`: hidden by the `otherwise` of file {self.files_tried}"
+                yield IntegrationNote("subsumed", message, arm.name, (n.DEFAULT_RULE,), dropped=True)
+
+    def _drop(self, name: str, reached: Formula, matches: Formula) -> IntegrationNote | None:
+        try:
+            return None if self.prover.possible(reached, matches) else self._hidden(name, matches)
+        except UndecidedError as error:
+            return IntegrationNote("undecided", f"kept `{name}`: undecided whether it can fire, as {error}", name)
+
+    def _hidden(self, name: str, matches: Formula) -> IntegrationNote:
+        places = self.prover.minimal([self.all.valid, matches], [self.all.misses[index] for index in self.live])
+        others = tuple(self.all.arms[self.live[place]].name for place in places)
+        if not others:
+            return IntegrationNote("never-fires", f"dropped `{name}`: no valid row meets it", name, dropped=True)
+        shown = ", ".join(f"`{other}`" for other in others[:_MOST_NAMES_SHOWN])
+        more = f" and {len(others) - _MOST_NAMES_SHOWN} more" if others[_MOST_NAMES_SHOWN:] else ""
+        return IntegrationNote("subsumed", f"dropped `{name}`: hidden by {shown}{more}", name, others, dropped=True)
+
+    def summaries(self, drops: list[IntegrationNote]) -> Iterator[IntegrationNote]:
+        """The one cause, where there is one, for which no rule of the later files can fire."""
+        gone = {note.rule for note in drops if note.dropped}
+        for count in range(1, len(self.files)):
+            later = self.all.arms[self.starts[count] :]
+            if not all(arm.name in gone for arm in later):
+                continue
+            result = f"so no rule of {_files(count + 1, len(self.files))} can ever fire"
+            if self._is_impossible(self.all.reached[self.starts[count]]):
+                yield IntegrationNote("covered", f"the rules of {_files(1, count)} decide every valid row, {result}")
+                return
+            if count == self.files_tried:
+                cause = f"the `otherwise` of file {count} decides every row that is left"
+                advice = "`--defaults last` tries all the rules before it"
+                yield IntegrationNote("default-hides", f"{cause}, {result}; {advice}", n.DEFAULT_RULE)
+                return
+
+    def _is_impossible(self, formula: Formula) -> bool:
+        try:
+            return not self.prover.possible(formula)
+        except UndecidedError:
+            return False
+
+    def conflicts(self) -> Iterator[IntegrationNote]:
+        """Each rule that decides a row in its own file, with each earlier rule that gives that row another outcome."""
+        for file, start in zip(self.files[1:], self.starts[1:], strict=False):
+            replay = Replay(file.policy)
+            rivals: dict[n.Expression, list[int]] = {}
+            for index in self.live:
+                if index < start:
+                    rivals.setdefault(self.all.arms[index].verdict.value, []).append(index)
+            for arm, fires in zip(file.arms, file.fires, strict=True):
+                try:
+                    for value, indices in rivals.items():
+                        yield from self._conflicts_of(arm, [fires, self._unlike(value, arm)], indices, replay)
+                except UndecidedError as error:
+                    message = f"`{arm.name}` may have conflicts that are not listed, as {error}"
+                    yield IntegrationNote("undecided", message, arm.name)
+
+    def _unlike(self, value: n.Expression, arm: Arm) -> Formula:
+        logic = self.logic
+        if value == arm.verdict.value or self.all.policy.outcomes is not None:
+            return logic.constant(value != arm.verdict.value)
+        one, other = map(self.all.expressions.amount, (value, arm.verdict.value))
+        unequal = logic.all([one.present, self.prover.arithmetic.compare(one.double, "!=", other.double)])
+        return logic.any([logic.differ(one.present, other.present), unequal])
+
+    def _conflicts_of(
+        self, arm: Arm, given: list[Formula], rivals: list[int], own: Replay
+    ) -> Iterator[IntegrationNote]:
+        """Halves the rivals, so that those that do not overlap cost one question between them."""
+        formulas = [*given, self.logic.any([self.all.fires[index] for index in rivals])]
+        if len(rivals) > 1:
+            if self.prover.possible(*formulas):
+                for half in (rivals[: len(rivals) // 2], rivals[len(rivals) // 2 :]):
+                    yield from self._conflicts_of(arm, given, half, own)
+            return
+        rival = self.all.arms[rivals[0]]
+
+        def holds(record: Record) -> bool:
+            (first, first_rule), (second, second_rule) = self.replay.decide(record), own.decide(record)
+            return (first_rule, second_rule) == (rival.name, arm.name) and first != second
+
+        if self.prover.possible(*formulas) and (witness := find_witness(self.all, formulas, holds)) is not None:
+            loser, winner = (format_expression(each.verdict.value) for each in (arm, rival))
+            message = f"conflict: `{rival.name}` gives {winner} where `{arm.name}` would give {loser}"
+            message += self._example(witness, arm, rival)
+            yield IntegrationNote("conflict", message, arm.name, (rival.name,), witness=dict(witness))
+
+    def _example(self, witness: Record, *arms: Arm) -> str:
+        written = [part for arm in arms for part in (*arm.conditions, arm.verdict.value)]
+        named = names_behind(self.all.policy, names_in(*written))
+        values = [
+            f"{format_name(name)} {'is missing' if value is None else f'= {format_value(value)}'}"
+            for name, value in witness.items()
+            if name in named
+        ]
+        return f", as on a row with {', '.join(values)}" if values else ""
+
+
+def _files(first: int, last: int) -> str:
+    return f"file {first}" if first == last else f"files {first} {'and' if last == first + 1 else 'to'} {last}"

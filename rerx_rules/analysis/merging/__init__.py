@@ -1,0 +1,1 @@
+"""Three-way merging of edits to a policy."""

@@ -1,0 +1,1 @@
+"""What an applicant would have to change."""
