@@ -30,17 +30,19 @@ if TYPE_CHECKING:
     from rerx_rules.engine.decide import decide as decide
     from rerx_rules.engine.probabilities import probabilities as probabilities
     from rerx_rules.engine.record import decider as decider
-    from rerx_rules.extraction.auto import RuleClassifier as RuleClassifier
-    from rerx_rules.extraction.decompositional import DecompositionalClassifier as DecompositionalClassifier
-    from rerx_rules.extraction.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
-    from rerx_rules.extraction.methods import extract as extract
-    from rerx_rules.extraction.mofn import MofNClassifier as MofNClassifier
-    from rerx_rules.extraction.oblique import ObliqueClassifier as ObliqueClassifier
-    from rerx_rules.extraction.refann import RefannRegressor as RefannRegressor
-    from rerx_rules.extraction.refne import RefneClassifier as RefneClassifier
-    from rerx_rules.extraction.rerx import ReRXClassifier as ReRXClassifier
+    from rerx_rules.extraction.extract import extract as extract
+    from rerx_rules.extraction.methods.auto.classifier import RuleClassifier as RuleClassifier
+    from rerx_rules.extraction.methods.discrete.decompositional import (
+        DecompositionalClassifier as DecompositionalClassifier,
+    )
+    from rerx_rules.extraction.methods.discrete.mofn import MofNClassifier as MofNClassifier
+    from rerx_rules.extraction.methods.oblique.classifier import ObliqueClassifier as ObliqueClassifier
+    from rerx_rules.extraction.methods.refann.regressor import RefannRegressor as RefannRegressor
+    from rerx_rules.extraction.methods.refne.classifier import RefneClassifier as RefneClassifier
+    from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier as ReRXClassifier
+    from rerx_rules.extraction.methods.rerx.ensemble import EnsembleReRXClassifier as EnsembleReRXClassifier
+    from rerx_rules.extraction.methods.scorecard import ScorecardClassifier as ScorecardClassifier
     from rerx_rules.extraction.retraining.retrain import retrain as retrain
-    from rerx_rules.extraction.scorecard import ScorecardClassifier as ScorecardClassifier
     from rerx_rules.language.errors import DataError as DataError
     from rerx_rules.language.errors import InvalidRowError as InvalidRowError
     from rerx_rules.language.errors import InvalidRowsWarning as InvalidRowsWarning
@@ -79,17 +81,17 @@ _EXPORTS = {
     "engine.decide": ["decide"],
     "engine.probabilities": ["probabilities"],
     "engine.record": ["decider"],
-    "extraction.auto": ["RuleClassifier"],
-    "extraction.decompositional": ["DecompositionalClassifier"],
-    "extraction.ensemble": ["EnsembleReRXClassifier"],
-    "extraction.methods": ["extract"],
-    "extraction.mofn": ["MofNClassifier"],
-    "extraction.oblique": ["ObliqueClassifier"],
-    "extraction.refann": ["RefannRegressor"],
-    "extraction.refne": ["RefneClassifier"],
-    "extraction.rerx": ["ReRXClassifier"],
+    "extraction.methods.auto.classifier": ["RuleClassifier"],
+    "extraction.methods.discrete.decompositional": ["DecompositionalClassifier"],
+    "extraction.methods.rerx.ensemble": ["EnsembleReRXClassifier"],
+    "extraction.extract": ["extract"],
+    "extraction.methods.discrete.mofn": ["MofNClassifier"],
+    "extraction.methods.oblique.classifier": ["ObliqueClassifier"],
+    "extraction.methods.refann.regressor": ["RefannRegressor"],
+    "extraction.methods.refne.classifier": ["RefneClassifier"],
+    "extraction.methods.rerx.classifier": ["ReRXClassifier"],
     "extraction.retraining.retrain": ["retrain"],
-    "extraction.scorecard": ["ScorecardClassifier"],
+    "extraction.methods.scorecard": ["ScorecardClassifier"],
     "language.errors": [
         "DataError",
         "InvalidRowError",

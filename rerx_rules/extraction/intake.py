@@ -10,15 +10,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from sklearn.utils import check_array, column_or_1d
 
-from rerx_rules.extraction.constraints import (
+from rerx_rules.extraction.arrays import Rows
+from rerx_rules.extraction.preparing.constraints import (
     known_class,
     read_costs,
     read_directions,
     with_direction,
     with_special_codes,
 )
-from rerx_rules.extraction.dataset import Attribute, Dataset, Rows
-from rerx_rules.extraction.weights import FEW_ROWS, weighted_rows
+from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
+from rerx_rules.extraction.preparing.weights import FEW_ROWS, weighted_rows
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.labels import class_text

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
 
 
 def significant(value: float, digits: int) -> float:

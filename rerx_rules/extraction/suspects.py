@@ -6,8 +6,8 @@ import warnings
 import numpy as np
 from scipy.stats import rankdata
 
-from rerx_rules.extraction.dataset import Attribute, Dataset, Rows
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Rows
+from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
 
 _FEWEST_ROWS, _MOST_ROWS = 50, 10_000
 _ROWS_IN_A_GROUP, _MOST_GROUPS = 10, 100

@@ -4,7 +4,7 @@ import math
 
 from scipy.stats import chi2
 
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
 
 # How often chance alone may pass for evidence, among all the changes of one kind that are tried.
 _FALSE_ALARMS = 0.002

@@ -8,8 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from rerx_rules.extraction.dataset import Mask
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Mask
 from rerx_rules.extraction.retraining.evidence import needed
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines

@@ -10,17 +10,17 @@ from threadpoolctl import threadpool_limits
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import column_named
-from rerx_rules.extraction.base import DEFAULT_MAX_CONDITIONS, require_whole
-from rerx_rules.extraction.constraints import read_costs
-from rerx_rules.extraction.dataset import Dataset
 from rerx_rules.extraction.intake import as_frame, known_columns, read_labels
+from rerx_rules.extraction.methods.base import DEFAULT_MAX_CONDITIONS, require_whole
+from rerx_rules.extraction.preparing.constraints import read_costs
+from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.weights import weighted_rows
 from rerx_rules.extraction.retraining.guard import Guard
 from rerx_rules.extraction.retraining.rule_lists import retrained_rules
 from rerx_rules.extraction.retraining.sample import Report, valid_sample, widened
 from rerx_rules.extraction.retraining.scorecards import ScoreEditor
 from rerx_rules.extraction.retraining.seen import refreshed
 from rerx_rules.extraction.suspects import warn_of_suspects
-from rerx_rules.extraction.weights import weighted_rows
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.labels import class_text

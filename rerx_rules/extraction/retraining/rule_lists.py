@@ -9,8 +9,7 @@ import numpy as np
 
 from rerx_rules.analysis.findings import list_names
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.dataset import Mask, Rows
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Mask, Rows
 from rerx_rules.extraction.retraining.evidence import describe, needed
 from rerx_rules.extraction.retraining.guard import Guard
 from rerx_rules.extraction.retraining.sample import Report, Sample

@@ -11,9 +11,9 @@ from rerx_rules.engine.columns import Column, read_column
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import column_named
 from rerx_rules.engine.validity import find_faults
-from rerx_rules.extraction.dataset import Attribute, Dataset, Mask, Rows
+from rerx_rules.extraction.arrays import Floats, Mask, Rows
 from rerx_rules.extraction.intake import read_dataset
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
 from rerx_rules.extraction.retraining.evidence import as_evidence
 from rerx_rules.extraction.retraining.guard import Guard
 from rerx_rules.language import nodes as n

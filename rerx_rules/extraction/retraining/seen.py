@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import chi2_contingency
 
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
 from rerx_rules.extraction.retraining.evidence import describe, needed
 from rerx_rules.extraction.retraining.sample import Report, Sample
 from rerx_rules.language import nodes as n

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rerx_rules.extraction.dataset import Dataset
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
+from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.search import Fit, fit_signed
 from rerx_rules.language import nodes as n

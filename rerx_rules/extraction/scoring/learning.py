@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rerx_rules.extraction.dataset import Dataset, Rows
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Rows
+from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.search import Fit, Search
 from rerx_rules.extraction.scoring.teacher import taught_chances

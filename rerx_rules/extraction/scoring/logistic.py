@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
 
 _RIDGE = 1.5
 _MOST_STEPS = 30

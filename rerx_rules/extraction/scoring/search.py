@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rerx_rules.extraction.dataset import Mask
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Mask
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines
 from rerx_rules.extraction.scoring.logistic import base_logit, curvature, fit_logistic, ridges

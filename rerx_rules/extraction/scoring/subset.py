@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.extraction.dataset import Rows
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats, Rows
 
 _OVERSHOOT = 6
 _MOST_SWAPS = 40

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
 
-from rerx_rules.extraction.network import Floats
+from rerx_rules.extraction.arrays import Floats
 from rerx_rules.extraction.scoring.bins import BinnedColumn, BinnedTable, Line
 from rerx_rules.extraction.scoring.logistic import base_logit, cross_entropy, curvature, fit_logistic, ridges
 

@@ -1,0 +1,3 @@
+"""`rerx extract`: data to rules."""
+
+from rerx_rules.cli.extract.command import extract as extract

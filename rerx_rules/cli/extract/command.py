@@ -1,0 +1,169 @@
+"""The command's arguments, and the steps from data to a rule file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rerx_rules.cli.common import Output, emit, note, parse_costs
+from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.extract import options as flags
+from rerx_rules.cli.extract.options import option
+from rerx_rules.cli.extract.retraining import retrained_text
+from rerx_rules.cli.extract.summary import regression_summary, summary
+from rerx_rules.language.errors import RerxError
+from rerx_rules.language.files import dump, dumps
+from rerx_rules.language.nodes import Policy
+
+_METHODS_HELP = "auto (the default), scorecard, rerx, ensemble, decompositional, mofn, oblique, refne or refann."
+
+
+@with_data_options
+def extract(
+    data: DataSource,
+    target: Annotated[str, option("COL", "The column to predict.")],
+    output: Output = None,
+    old: Annotated[
+        Path | None, typer.Option("--from", metavar="RULES", help="Retrain this file, changing as little as possible.")
+    ] = None,
+    method: Annotated[str | None, option("NAME", _METHODS_HELP)] = None,
+    seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
+    max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
+    task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
+    ignore: flags.Ignore = None,
+    categorical: flags.Categorical = None,
+    numeric: flags.Numeric = None,
+    special: flags.Special = None,
+    weight: flags.Weight = None,
+    adverse: flags.Adverse = None,
+    cost: flags.Cost = None,
+    approval_rate: flags.ApprovalRate = None,
+    refer_band: flags.ReferBand = None,
+    never_hurts: flags.NeverHurts = None,
+    never_helps: flags.NeverHelps = None,
+    base_score: flags.BaseScore = None,
+    base_odds: flags.BaseOdds = None,
+    points_to_double: flags.PointsToDouble = None,
+    split_continuous: flags.SplitContinuous = False,
+    hidden_units: flags.HiddenUnits = None,
+    stages: flags.Stages = None,
+    sample_proportion: flags.SampleProportion = None,
+    save_stages: flags.SaveStages = None,
+    plot: Annotated[Path | None, option("FILE", "Draw the pruned network or, for auto, accuracy against size.")] = None,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither progress nor the summary.")] = False,
+) -> None:
+    """Learn a rule file from labelled rows."""
+    from rerx_rules.analysis.cutoffs import with_refer_band
+    from rerx_rules.extraction import extract as methods
+    from rerx_rules.extraction.figures import plot_format
+    from rerx_rules.extraction.methods.base import DEFAULT_MAX_CONDITIONS
+
+    costs, codes = parse_costs(cost), flags.parse_special(special)
+    settings: dict[str, Any] = {
+        "max_conditions": max_conditions,
+        "adverse": adverse,
+        "costs": costs or None,
+        "approval_rate": approval_rate,
+        "never_hurts": never_hurts or None,
+        "never_helps": never_helps or None,
+        "special": codes or None,
+        "base_score": base_score,
+        "base_odds": base_odds,
+        "points_to_double": points_to_double,
+        "split_continuous": split_continuous or None,
+        "hidden_units": hidden_units,
+        "n_stages": stages,
+        "sample_proportion": sample_proportion,
+    }
+    if old is not None:
+        settings |= {"method": method, "task": task, "refer_band": refer_band, "save_stages": save_stages, "plot": plot}
+        columns = {"ignore": ignore or (), "categorical": categorical or (), "numeric": numeric or ()}
+        emit(retrained_text(old, data, target, settings, columns, weight=weight, seed=seed, quiet=quiet), output)
+        return
+    method = "auto" if method is None else method
+    given = {name: value for name, value in settings.items() if value is not None}
+    regress = methods.is_regression(method, task)
+    if method != "auto":
+        _require_flags(method, given, refer_band, save_stages)
+    if plot is not None:
+        if method in ("scorecard", "rerx", "ensemble"):
+            raise RerxError(f"--plot has nothing to draw for --method {method}")
+        plot_format(plot)
+    quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
+    frame, labels = data.read_for_learning(
+        target, categorical=categorical or (), numeric=quantities, ignore=ignore or (), regress=regress
+    )
+    frame[target] = labels
+    method = methods.method_for(frame[target], method, task)
+    # What `auto` can honour is known only once the target has been seen.
+    _require_flags(method, given, refer_band, save_stages)
+    if refer_band is not None:
+        if costs:
+            note("warning: the refer band sets the cut-offs, so the costs do not")
+        # The band's second cut-off is one of the conditions allowed.
+        given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
+    model = methods.extract(
+        frame, target, method=method, task=task, weight=weight, random_state=seed, verbose=not quiet, **given
+    )
+    policy = model.policy_
+    if refer_band is not None:
+        policy = with_refer_band(policy, *refer_band, **_counted_rows(frame, target, weight))
+    if save_stages is not None:
+        _save_stages(model.stages_, save_stages)
+    emit(dumps(policy), output)
+    if plot is not None:
+        (model.selection_ if hasattr(model, "selection_") else model.network_).plot(plot)
+    if not quiet:
+        if hasattr(model, "selection_"):
+            note(model.selection_.describe())
+        if hasattr(model, "fidelity_"):
+            fidelity = f"R² {model.fidelity_:.3f}" if policy.outcomes is None else f"{model.fidelity_:.1%}"
+            note(f"Connections left after pruning: {model.connections_}. Fidelity on the training rows: {fidelity}.")
+        if policy.outcomes is None:
+            note(regression_summary(policy, model.predict(frame), labels))
+        else:
+            note(summary(policy, costs, is_weighted=weight is not None))
+
+
+def _require_flags(method: str, given: dict[str, Any], band: tuple[float, float] | None, stages: Path | None) -> None:
+    from rerx_rules.extraction.methods.registry import METHODS, REGRESSION, methods_with
+
+    needs = {} if band is None else {"refer_band": list(METHODS)}
+    needs |= {name: methods_with(name) for name in given}
+    if stages is not None:
+        needs["save_stages"] = ["ensemble"]
+    for name, able in needs.items():
+        if method not in able:
+            flag = "cost" if name == "costs" else name.removeprefix("n_").replace("_", "-")
+            if method == REGRESSION:
+                raise RerxError(f"--{flag} needs a target of classes, and this one is read as a number; see --task")
+            raise RerxError(f"--{flag} needs --method {' or '.join(able)}")
+    if band is not None:
+        _require_refer_band(band, given)
+
+
+def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> None:
+    from rerx_rules.analysis.cutoffs import require_band
+
+    require_band(*band)
+    if "adverse" not in given:
+        raise RerxError("--refer-band needs --adverse, the class whose probability it bounds")
+    if "approval_rate" in given:
+        raise RerxError("--refer-band and --approval-rate both set the cut-off; give one of them")
+
+
+def _counted_rows(frame: Any, target: str, weight: str | None) -> dict[str, Any]:
+    """The rows as the fit weighed them."""
+    from rerx_rules.extraction.preparing.weights import weighted_rows
+
+    rows, weights = weighted_rows(None if weight is None else frame[weight], len(frame))
+    return {"data": frame.iloc[rows], "target": frame[target].iloc[rows], "sample_weight": weights}
+
+
+def _save_stages(stages: list[Policy], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"stage{number}.rules" for number in range(1, len(stages) + 1)]
+    for stage, path in zip(stages, paths, strict=True):
+        dump(stage, path)
+    for stale in sorted(set(folder.glob("stage*.rules")) - set(paths)):
+        note(f"warning: {stale} is not from this run, which had {len(stages)} stage{'s' * (len(stages) != 1)}")

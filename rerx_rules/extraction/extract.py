@@ -1,0 +1,90 @@
+"""Extraction by the name of a method, as the command line does it."""
+
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from rerx_rules.extraction.intake import as_frame, known_columns
+from rerx_rules.extraction.methods.base import PolicyEstimator
+from rerx_rules.extraction.methods.registry import ESTIMATORS, REGRESSION, methods_with
+from rerx_rules.language.errors import DataError, RerxError, did_you_mean
+from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
+
+
+def extract(
+    data: pd.DataFrame,
+    target: str,
+    *,
+    method: str = "auto",
+    task: str | None = None,
+    weight: str | None = None,
+    **settings: Any,
+) -> PolicyEstimator:
+    """Learn rules for the column `target` from the others, and return the fitted estimator.
+
+    `weight` names a column of sample weights, and `settings` are the arguments of the method's estimator. A numeric
+    target holds classes if it has at most 20 values, all whole, or if `task` is "classify". For any other, and if
+    `task` is "regress", `auto` means `refann`.
+    """
+    frame = as_frame(data)
+    column = _one_column(frame, target, "to use as the target")
+    method = method_for(frame[column], method, task)
+    estimator = ESTIMATORS[method]()
+    if method == REGRESSION and weight is not None:
+        raise RerxError(f"the method `{method}` cannot honour weights")
+    for name in settings:
+        if name not in (accepted := estimator.get_params()):
+            hint = f"; `{able[0]}` has" if (able := methods_with(name)) else did_you_mean(name, accepted)
+            raise RerxError(f"the method `{method}` has no setting `{name}`{hint}")
+    estimator.set_params(**settings)
+    columns = frame.drop(columns=column)
+    if weight is None:
+        estimator.fit(columns, frame[column])
+    else:
+        weight = _one_column(columns, weight, "to use as the weights")
+        estimator.fit(columns.drop(columns=weight), frame[column], sample_weight=columns[weight])
+    return estimator
+
+
+def _one_column(frame: pd.DataFrame, wanted: object, purpose: str) -> str:
+    (name,) = known_columns([wanted], frame, purpose)
+    if isinstance(frame[name], pd.DataFrame):
+        raise DataError(f"two columns are named `{name}`; rename one")
+    return name
+
+
+def is_regression(method: str, task: str | None) -> bool | None:
+    """`None` where it is for the target's values to say."""
+    if method not in ESTIMATORS:
+        known = ", ".join(ESTIMATORS)
+        raise RerxError(f"there is no method `{method}`, only {known}{did_you_mean(method, ESTIMATORS)}")
+    if task not in (None, "classify", "regress"):
+        raise RerxError(f"the task is `classify` or `regress`, not `{task}`")
+    if task == "regress" and method not in ("auto", REGRESSION):
+        raise RerxError(f"the method `{method}` learns classes; `{REGRESSION}` does regression")
+    if task == "classify" and method == REGRESSION:
+        raise RerxError(f"the method `{method}` does regression, so the task cannot be `classify`")
+    return None if task is None and method != REGRESSION else task != "classify"
+
+
+def method_for(target: pd.Series, method: str, task: str | None) -> str:
+    """The method that will learn this target."""
+    if (regress := is_regression(method, task)) is not None:
+        return REGRESSION if regress else method
+    values = target.dropna().drop_duplicates()
+    numbers = pd.to_numeric(values.astype(str), errors="coerce")
+    if numbers.notna().all() and is_quantity(numbers.to_numpy(dtype=float)):
+        is_numeric = is_numeric_dtype(values.infer_objects()) and not is_bool_dtype(values)
+        if method == "auto" and is_numeric:
+            return REGRESSION
+        remedy = "use" if is_numeric else "give it as numbers to"
+        resemblance, advice = "a quantity", f"{remedy} the method `{REGRESSION}` or, "
+    elif len(values) > max(MOST_NUMERIC_CLASSES, len(target) / 2):
+        resemblance, advice = "an identifier", ""
+    else:
+        return method
+    raise DataError(
+        f"the target `{target.name}` looks like {resemblance} ({len(values):,} different values), not classes; "
+        f"{advice}if its values are classes, set the task to `classify`"
+    )

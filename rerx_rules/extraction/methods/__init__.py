@@ -1,0 +1,1 @@
+"""The estimators. A method of several files has a folder, and `registry` lists them all."""

@@ -1,0 +1,1 @@
+"""The default method, which cross-validates others and keeps the best."""

@@ -1,0 +1,215 @@
+"""What every estimator shares: reading the data, and predicting from the policy alone."""
+
+import inspect
+import json
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from rerx_rules.analysis.cutoffs import require_rate, with_approval_rate
+from rerx_rules.engine.decide import Decisions, decide_table
+from rerx_rules.engine.probabilities import probabilities_of
+from rerx_rules.extraction.arrays import Floats
+from rerx_rules.extraction.intake import as_frame, in_fixed_order, read_dataset, read_labels
+from rerx_rules.extraction.preparing.constraints import prove_assertions
+from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.suspects import warn_of_suspects
+from rerx_rules.extraction.writing.finishing import finish
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.labels import class_text
+
+DEFAULT_MAX_CONDITIONS = 32
+
+# What a method has to take part in, and so may be unable to honour.
+OPTIONS = frozenset({"costs", "sample_weight", "approval_rate", "special", "directions"})
+
+# These show in the file itself, or make no difference to it.
+_UNLISTED_SETTINGS = {"adverse", "approval_rate", "categorical", "ignore", "special", "verbose"}
+_ALWAYS_LISTED = {"max_conditions", "random_state"}
+
+
+def require_whole(name: str, value: Any, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise RerxError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_hidden_units(value: Any) -> None:
+    """`None` leaves the number to the method."""
+    if value is not None:
+        require_whole("hidden_units", value, 1)
+
+
+def require_share(name: str, value: Any, *, zero: bool = True) -> None:
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (zero or value):
+        raise RerxError(f"{name} must be {'from 0 to' if zero else 'above 0 and at most'} 1, not {value!r}")
+
+
+class PolicyEstimator(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose whole model is `policy_`."""
+
+    method: ClassVar[str]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def _remember_columns(self, X: Any, frame: pd.DataFrame) -> None:
+        self.n_features_in_ = frame.shape[1]
+        self._columns = list(frame.columns)
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(self._columns, dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+
+    def _decide(self, X: Any) -> Decisions:
+        """Columns go by name where both `fit` and this call have names, and otherwise by position."""
+        check_is_fitted(self, "policy_")
+        frame = as_frame(X)
+        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            return decide_table(self.policy_, frame)
+        if frame.shape[1] != self.n_features_in_:
+            expected = f"{type(self).__name__} is expecting {self.n_features_in_} features as input"
+            raise DataError(f"X has {frame.shape[1]} features, but {expected}")
+        return decide_table(self.policy_, frame.set_axis(self._columns, axis="columns"))
+
+    def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
+        defaults = inspect.signature(type(self)).parameters
+        settings = [
+            f"{name}={_written(value)}"
+            for name, value in self.get_params().items()
+            if name in _ALWAYS_LISTED
+            or (name not in _UNLISTED_SETTINGS and _written(value) != _written(defaults[name].default))
+        ]
+        source = f"{rows} weighted rows" if is_weighted else f"{rows} rows"
+        return [f"Extracted from {source} by the method {self.method}.", f"Settings: {', '.join(settings)}"]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class PolicyClassifier(ClassifierMixin, PolicyEstimator, ABC):  # type: ignore[misc]
+    """A subclass names its `method`, says which of `OPTIONS` it `honours`, and drafts rules in `_learn`.
+
+    With the same decorator as here, it declares only the arguments that are its own.
+    """
+
+    honours: ClassVar[frozenset[str]] = frozenset()
+
+    max_conditions: int = DEFAULT_MAX_CONDITIONS
+    adverse: object = None
+    costs: Mapping[Any, float] | None = None
+    approval_rate: float | None = None
+    never_hurts: Sequence[str] | None = None
+    never_helps: Sequence[str] | None = None
+    special: Mapping[str, Sequence[float]] | None = None
+    categorical: Sequence[str] | None = None
+    ignore: Sequence[str] | None = None
+    random_state: Any = 0
+    verbose: bool = False
+
+    @abstractmethod
+    def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
+        """Rules and definitions within `max_conditions`, for `finish` to complete."""
+
+    def _check_settings(self) -> None:
+        require_whole("max_conditions", self.max_conditions, 0)
+        if self.approval_rate is not None:
+            require_rate(self.approval_rate)
+            if self.adverse is None:
+                raise RerxError("an approval rate needs to know which outcome declines; name the adverse class")
+
+    def _require_honoured(self, data: Dataset, sample_weight: Any) -> None:
+        asked = {
+            "costs": bool(self.costs),
+            "sample_weight": sample_weight is not None,
+            "approval_rate": self.approval_rate is not None,
+            "special": any(attribute.special for attribute in data.attributes),
+            "directions": any(attribute.direction for attribute in data.attributes),
+        }
+        for option in sorted(OPTIONS - self.honours):
+            if asked[option]:
+                raise RerxError(f"the method `{self.method}` cannot honour {option}; the method `scorecard` can")
+        if asked["costs"] and asked["approval_rate"]:
+            warnings.warn("the approval rate sets the cut-off, so the costs do not", stacklevel=3)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn `policy_` from a DataFrame or an array, with a class label, and perhaps a weight, for each row."""
+        self._check_settings()
+        labels, frame = read_labels(y), as_frame(X)
+        data = read_dataset(
+            frame,
+            labels,
+            adverse=self.adverse,
+            categorical=self.categorical,
+            ignore=self.ignore,
+            sample_weight=sample_weight,
+            costs=self.costs,
+            special=self.special,
+            never_hurts=self.never_hurts,
+            never_helps=self.never_helps,
+        )
+        self._require_honoured(data, sample_weight)
+        data = in_fixed_order(data)
+        warn_of_suspects(data)
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        # The matrices are too small to share out, and threads would make the sums depend on the machine.
+        with threadpool_limits(limits=1, user_api="blas"):
+            draft = self._learn(data, rng, Progress(self.verbose))
+        heading = self._heading(len(data.labels), is_weighted=sample_weight is not None)
+        self.policy_ = self._finished(draft, data, heading)
+        self.classes_ = np.unique(labels)
+        self._remember_columns(X, frame)
+        return self
+
+    def _finished(self, draft: n.Policy, data: Dataset, heading: Sequence[str]) -> n.Policy:
+        policy = finish(draft, data, data.rows, heading)
+        if self.approval_rate is not None:
+            target = np.array(data.classes, dtype=object)[data.labels]
+            policy = with_approval_rate(
+                policy, data.frame, self.approval_rate, target=target, sample_weight=data.weights
+            )
+        prove_assertions(policy)
+        return policy
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The policy's outcome for each row, as one of the labels given to `fit`."""
+        decisions = self._decide(X)
+        decisions.warn_of_invalid_rows()
+        return np.asarray(self.classes_[decisions.outcomes().set_categories(self._class_texts()).codes])
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The policy's probabilities, in the order of `classes_`."""
+        decisions = self._decide(X)
+        decisions.warn_of_invalid_rows()
+        # A class whose rows all had no weight is not in the file.
+        return np.array(
+            probabilities_of(decisions).reindex(columns=self._class_texts(), fill_value=0), dtype=np.float64
+        )
+
+    def _class_texts(self) -> list[str]:
+        return [class_text(label) for label in self.classes_]
+
+
+def _written(setting: object) -> str:
+    """On one line, and the same in every run."""
+    if setting is None or isinstance(setting, Real):
+        return str(setting).removesuffix(".0")
+    if isinstance(setting, str):
+        return json.dumps(setting, ensure_ascii=not setting.isprintable())
+    if isinstance(setting, Mapping):
+        pairs = sorted(f"{_written(class_text(key))}: {_written(value)}" for key, value in setting.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(setting, Collection):
+        return f"[{', '.join(sorted(map(_written, setting)))}]"
+    return type(setting).__name__

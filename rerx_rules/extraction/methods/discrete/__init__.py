@@ -1,0 +1,1 @@
+"""The methods that read a network of yes-or-no inputs."""

@@ -1,0 +1,73 @@
+"""Hyperplane rules from a pruned network's discretised activations, after NeuroLinear (Setiono and Liu, 1997)."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from rerx_rules.extraction.methods.network_base import NetworkRuleClassifier
+from rerx_rules.extraction.methods.oblique.units import units_of
+from rerx_rules.extraction.networks.encoding import NetworkTrainer, PrunedNetwork, features_of
+from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.trees.growing import grow_tree
+from rerx_rules.extraction.trees.tree import classify, prune_tree, within_size
+from rerx_rules.extraction.writing.phrasing import as_draft
+from rerx_rules.language import nodes as n
+from rerx_rules.language.size import count_conditions
+from rerx_rules.language.walk import names_behind, names_in, rule_expressions
+
+_MOST_DIGITS = 4
+# A cut must win this share of the rows over to the network's class, and rounding may lose as much.
+_TOLERANCE = 0.005
+
+
+class _Reading(NamedTuple):
+    draft: n.Policy
+    fidelity: float
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ObliqueClassifier(NetworkRuleClassifier):
+    """Rules that cut weighted sums of the columns, one sum for each hidden unit of a pruned network."""
+
+    method: ClassVar[str] = "oblique"
+    honours: ClassVar[frozenset[str]] = frozenset({"costs", "sample_weight"})
+
+    def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
+        data = data.weighted_by(data.costs)
+        trainer, limit = NetworkTrainer(data, rng, progress), self.max_conditions
+        features, max_inputs = features_of(data.attributes), limit
+        while True:
+            pruned = trainer.fit(features, data.rows, self.hidden_units, max_inputs)
+            draft = _shortest_reading(pruned, data, limit)
+            if (size := count_conditions(draft)) <= limit:
+                return draft, pruned
+            # Dropping terms from the sums would describe another network, so the network itself is pruned further.
+            features = list(pruned.encoding.features)
+            max_inputs = max(len(features) * limit // size, 1)
+
+
+def _shortest_reading(pruned: PrunedNetwork, data: Dataset, limit: int) -> n.Policy:
+    """The rules with the fewest digits in their coefficients that still follow the network."""
+    taught = replace(data, labels=pruned.classes[pruned.network.classify(pruned.encoding.inputs(data.rows))])
+    exact = _read(pruned, taught, _MOST_DIGITS, limit)
+    for digits in range(1, _MOST_DIGITS):
+        short = _read(pruned, taught, digits, limit)
+        is_no_longer = count_conditions(short.draft) <= count_conditions(exact.draft)
+        if is_no_longer and short.fidelity >= exact.fidelity - _TOLERANCE:
+            return short.draft
+    return exact.draft
+
+
+def _read(pruned: PrunedNetwork, taught: Dataset, digits: int, limit: int) -> _Reading:
+    """Cut the units into intervals that tell the network's classes apart. Since tanh rises, a cut is a hyperplane."""
+    units, rows = units_of(pruned, taught, digits), taught.rows
+    grown = grow_tree(taught, rows, [unit.feature for unit in units])
+    tree = within_size(prune_tree(grown, taught, rows, _TOLERANCE * taught.weights.sum()), taught, rows, limit)
+    definitions = tuple(definition for unit in units for definition in unit.definitions)
+    inputs = tuple(attribute.declaration() for attribute in taught.attributes)
+    draft = replace(as_draft(tree, taught.classes), inputs=inputs, definitions=definitions)
+    used = names_behind(draft, names_in(*rule_expressions(draft)))
+    draft = replace(draft, definitions=tuple(each for each in definitions if each.name in used))
+    return _Reading(draft, float(np.average(classify(tree, taught) == taught.labels, weights=taught.weights)))

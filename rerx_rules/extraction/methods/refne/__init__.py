@@ -1,0 +1,1 @@
+"""Rules that imitate another model."""

@@ -1,0 +1,1 @@
+"""Re-RX and its ensemble."""

@@ -1,0 +1,83 @@
+"""A points scorecard as a scikit-learn classifier."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rerx_rules.extraction.methods.base import OPTIONS, PolicyClassifier
+from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.scoring.bins import BinnedTable
+from rerx_rules.extraction.scoring.card import Scale, as_score
+from rerx_rules.extraction.scoring.learning import learn_lines, searched_table
+from rerx_rules.extraction.scoring.search import Fit
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.rewrite import unused_name
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class ScorecardClassifier(PolicyClassifier):
+    """Whole points for a few conditions, and a cut-off, for two classes. After `fit`, `policy_` is the whole model.
+
+    Parameters
+    ----------
+    base_score, base_odds, points_to_double : the odds of the better class are `base_odds` to 1 at `base_score`, and
+        double with every `points_to_double` more.
+
+    The others are those of `ReRXClassifier`. The cut-off is one of the `max_conditions`.
+    """
+
+    method = "scorecard"
+    honours = OPTIONS
+
+    base_score: float = 600
+    base_odds: float = 50
+    points_to_double: float = 20
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        for name, least in (("base_score", -math.inf), ("base_odds", 0), ("points_to_double", 0)):
+            if not isinstance(value := getattr(self, name), Real) or not least < float(value) < math.inf:
+                raise RerxError(f"{name} must be a finite number{' above zero' * (least == 0)}, not {value!r}")
+
+    def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
+        if len(data.classes) != 2:
+            raise DataError(
+                f"Only binary classification is supported by a scorecard, and the target has {len(data.classes)} "
+                "classes; use the method `auto`"
+            )
+        progress.say(f"Choosing score lines from {len(data.labels):,} rows")
+        return self.drafts(data, rng, [self.max_conditions])[0]
+
+    def drafts(self, data: Dataset, rng: np.random.Generator, sizes: Sequence[int]) -> list[n.Policy]:
+        """A scorecard within each number of conditions. Most of the work is shared."""
+        table, rows = searched_table(data, rng)
+        budgets = [max(size - 1, 0) for size in sizes]
+        fits = learn_lines(table, (data.labels[rows] == 0).astype(float), budgets, int(rng.integers(2**31)))
+        return [self._draft(table, fit, data) for fit in fits]
+
+    def _draft(self, table: BinnedTable, fit: Fit, data: Dataset) -> n.Policy:
+        scale = Scale(float(self.base_score), float(self.base_odds), float(self.points_to_double))
+        score = as_score(unused_name("points", set(data.frame.columns)), table, fit, data, scale)
+        # A wrong yes and a wrong no cost the same, on average, where the odds equal the ratio of their costs.
+        cut_off = float(math.ceil(scale.points_at(math.log(data.costs[1] / data.costs[0]))))
+        good, bad = (n.Verdict(n.Text(label)) for label in data.classes)
+        passes = n.Rule("passes_cut_off", n.Compare(n.Name(score.name), ">=", n.Number(cut_off)), good)
+        return n.Policy(
+            inputs=(),
+            outcomes=data.classes,
+            definitions=(score,),
+            odds=n.Odds(data.classes[0], data.classes[1], scale.odds, score.name, scale.score, scale.doubling),
+            rules=(passes,) if score.lines else (),
+            otherwise=bad if score.lines or score.start < cut_off else good,
+        )

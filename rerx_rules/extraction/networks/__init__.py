@@ -1,0 +1,1 @@
+"""Small neural networks: their inputs, training, pruning and pictures."""

@@ -1,0 +1,1 @@
+"""The training data, and what the user knows about it."""

@@ -1,0 +1,100 @@
+"""Training data as arrays. Extractors refer to its rows by position."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rerx_rules.extraction.arrays import Floats, Mask, Rows
+from rerx_rules.extraction.rounding import typical
+from rerx_rules.language import nodes as n
+
+
+@dataclass(frozen=True, eq=False)
+class Attribute:
+    """A column. `values` holds numbers or, where there are `levels`, positions among them; NaN is missing."""
+
+    name: str
+    type: n.InputType
+    values: Floats
+    levels: tuple[n.Value, ...] | None = None
+    special: Mapping[float, Mask] = field(default_factory=dict)
+    """The rows that hold each special code. They are NaN in `values`, but not missing."""
+    direction: int = 0
+    """1 if raising it must never worsen the outcome, and -1 if that must never improve it."""
+
+    @cached_property
+    def missing(self) -> Mask:
+        missing: Mask = np.isnan(self.values)
+        for rows in self.special.values():
+            missing &= ~rows
+        return missing
+
+    @cached_property
+    def optional(self) -> bool:
+        return bool(self.missing.any())
+
+    @cached_property
+    def two_valued(self) -> bool:
+        return len(np.unique(self.values[~np.isnan(self.values)])) == 2
+
+    @cached_property
+    def fill(self) -> float:
+        """What stands for a missing number in a sum."""
+        return float(np.nan_to_num(typical(self.values)))
+
+    @cached_property
+    def gaps(self) -> frozenset[float | None]:
+        """What it can hold in place of an ordinary value: its special codes, and `None` for missing."""
+        return frozenset([*self.special, *[None] * self.optional])
+
+    def holds_gap(self, gap: float | None) -> Mask:
+        return self.missing if gap is None else self.special[gap]
+
+    @cached_property
+    def codes(self) -> frozenset[int]:
+        return frozenset(range(len(self.levels or ())))
+
+    def named(self, codes: frozenset[int]) -> list[n.Value]:
+        return [level for code, level in enumerate(self.levels or ()) if code in codes]
+
+    def declaration(self) -> n.Input:
+        allowed = None if self.type == "boolean" else self.levels
+        return n.Input(self.name, self.type, self.optional, allowed=allowed, special=tuple(self.special))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`labels` are positions in `classes`, which run from the commonest to the rarest with `adverse` last."""
+
+    frame: pd.DataFrame
+    attributes: tuple[Attribute, ...]
+    labels: Rows
+    weights: Floats
+    classes: tuple[str, ...]
+    costs: Floats
+    """What a wrong decision costs on a row of each class."""
+    adverse: str | None = None
+
+    @property
+    def rows(self) -> Rows:
+        return np.arange(len(self.labels))
+
+    def weighted_by(self, costs: Floats) -> Dataset:
+        """The same total weight, shared so that the fewest errors here are the least cost."""
+        weights = self.weights * costs[self.labels]
+        return replace(self, weights=weights * (self.weights.sum() / weights.sum()), costs=np.ones(len(costs)))
+
+    def counts(self, rows: Rows) -> Floats:
+        """The weight of each class."""
+        return np.asarray(np.bincount(self.labels[rows], self.weights[rows], len(self.classes)), dtype=np.float64)
+
+    def counts_by(self, rows: Rows, groups: Rows, group_count: int) -> Floats:
+        """The weight of each class, with a row for each group."""
+        width = len(self.classes)
+        cells = np.bincount(groups * width + self.labels[rows], self.weights[rows], group_count * width)
+        return np.asarray(cells, dtype=np.float64).reshape(group_count, width)

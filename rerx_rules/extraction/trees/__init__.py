@@ -1,0 +1,1 @@
+"""Decision trees: their questions, growing and cutting back."""

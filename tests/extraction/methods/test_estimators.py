@@ -1,0 +1,135 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import rerx_rules as rx
+from rerx_rules.extraction.extract import extract
+from rerx_rules.extraction.methods.registry import METHODS
+from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier
+from rerx_rules.language.formatter import format_expression
+from rerx_rules.language.walk import flatten
+
+every_method = pytest.mark.parametrize("estimator", METHODS.values())
+
+
+# Two folds, since the checks fit some hundred times.
+@parametrize_with_checks([estimator(**{"folds": 2} if name == "auto" else {}) for name, estimator in METHODS.items()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "settings"),
+    [
+        *((each, {}) for each in METHODS.values()),
+        *((METHODS[name], {"split_continuous": True}) for name in ("rerx", "ensemble")),
+    ],
+)
+def test_the_reloaded_file_is_the_model(loans, estimator, settings):
+    X, y = loans(rows=900)
+    model = estimator(adverse="bad", **settings).fit(X[:600], y[:600])
+    policy = rx.loads(rx.dumps(model.policy_))
+    assert policy == model.policy_
+    assert list(rx.decide(policy, X)["outcome"]) == list(model.predict(X))
+    np.testing.assert_array_equal(rx.probabilities(policy, X)[["bad", "good"]], model.predict_proba(X))
+    assert model.score(X[600:], y[600:]) > 0.75
+    assert (policy.outcomes, policy.adverse, policy.invalid) == (("good", "bad"), ("bad",), "bad")
+    decided = pd.crosstab(rx.decide(policy, X[:600])["rule"], y[:600])
+    assert {arm.name: dict(arm.verdict.seen) for arm in flatten(policy)} == decided.to_dict("index")
+
+
+@every_method
+def test_the_same_data_and_seed_give_the_same_bytes(loans, estimator):
+    first, second = (rx.dumps(estimator(random_state=7).fit(*loans()).policy_) for _ in range(2))
+    assert first == second
+    assert f"method {estimator.method}" in first.splitlines()[0]
+
+
+@every_method
+@pytest.mark.parametrize("limit", [0, 1, 2, 4, 9])
+def test_max_conditions_is_a_hard_limit(loans, estimator, limit):
+    assert limit // 2 <= rx.count_conditions(estimator(max_conditions=limit).fit(*loans(limit)).policy_) <= limit
+
+
+def test_recursion_finds_a_hyperplane_inside_a_category():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"kind": rng.choice(["a", "b"], 2000), "big": rng.normal(0, 1000, 2000)})
+    X[["small", "noise"]] = rng.normal(size=(2000, 2))
+    y = (X["kind"] == "a") & (X["big"] + 500 * X["small"] > 300)
+    model = ReRXClassifier().fit(X, y)
+    assert [item.name for item in model.policy_.inputs] == ["kind", "big", "small"]
+    assert rx.count_conditions(model.policy_) == 3
+    assert model.score(X, y) > 0.99
+    for unrefined in (ReRXClassifier(min_support=0.6), ReRXClassifier(max_error=0.5)):
+        assert unrefined.fit(X, y).score(X, y) < 0.9
+
+
+def test_only_the_variant_lets_the_tree_cut_a_continuous_column():
+    X = pd.DataFrame({"x": np.arange(300)})
+    y = X["x"].between(100, 179)
+    assert ReRXClassifier(split_continuous=True, hidden_units=3).fit(X, y).score(X, y) == 1
+    assert ReRXClassifier(hidden_units=3).fit(X, y).score(X, y) < 0.8
+
+
+def test_thresholds_are_short_and_in_the_users_units():
+    X = pd.DataFrame({"months": np.tile(np.arange(1, 49), 5)})
+    (rule,) = ReRXClassifier().fit(X, X["months"] > 24).policy_.rules
+    assert format_expression(rule.condition) in ("months > 24", "months <= 24")
+
+
+@pytest.mark.parametrize(
+    ("labels", "outcomes"), [([True, False], ("true", "false")), ([1.0, 0.0], ("1", "0")), ([7, -1], ("7", "-1"))]
+)
+def test_predict_returns_the_users_labels(labels, outcomes):
+    X, y = np.array([[0], [0], [1]] * 10), np.array([labels[0], *labels] * 10)
+    model = ReRXClassifier().fit(X, y)
+    assert (model.policy_.outcomes, model.policy_.inputs[0].name) == (outcomes, "x0")
+    np.testing.assert_array_equal(model.predict(X), y, strict=True)
+
+
+def test_an_unseen_code_warns_and_takes_the_invalid_outcome():
+    X = pd.DataFrame({"code": [1, 2, 3] * 20, "leak": [0, 1, 0] * 20})
+    model = ReRXClassifier(categorical=["code"], ignore=["leak"], adverse=1).fit(X, X["leak"])
+    assert "input code: integer in (1, 2, 3)" in rx.dumps(model.policy_)
+    with pytest.warns(rx.InvalidRowsWarning, match="code"):
+        assert list(model.predict(pd.DataFrame({"code": [1, 2, 9]}))) == [0, 1, 1]
+
+
+@every_method
+@pytest.mark.parametrize("column", [[1.0] * 9, ["a"] * 9, list("abcdefghi")], ids=["number", "text", "identifier"])
+def test_columns_that_say_nothing_give_the_commonest_class(estimator, column):
+    X = pd.DataFrame({"x": column})
+    model = estimator().fit(X, list("aaaaabbbb"))
+    assert rx.loads(rx.dumps(model.policy_)).rules == ()
+    assert list(model.predict(X)) == ["a"] * 9
+
+
+def test_identifiers_and_dates_stay_out_of_the_rules(loans):
+    X, y = loans()
+    X = X.assign(id=[f"A{row}" for row in range(len(X))], opened=pd.Timestamp("2020-01-01"))
+    with pytest.warns(UserWarning, match="`opened` is left out: it holds dates"):
+        assert not {"id", "opened"} & {item.name for item in ReRXClassifier().fit(X, y).policy_.inputs}
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "message"),
+    [
+        ({"y": ["a"] * 4}, {}, 'only one class, "a"'),
+        ({"y": ["a", "b", None, "a"]}, {}, "missing .* in 1 of the rows"),
+        ({"y": [0.5, 1, 2, 3]}, {"method": "rerx"}, "looks like a quantity"),
+        ({"income": [], "y": []}, {}, "no rows"),
+        ({"income": [1, 2, np.inf, 4]}, {}, "`income` is infinite in row 3"),
+        ({}, {"ignore": ["incme"]}, "did you mean `income`"),
+        ({}, {"ignore": ["income"]}, "no columns"),
+        ({}, {"adverse": "c"}, 'whose classes are "a", "b"'),
+        ({}, {"max_conditions": -1}, "max_conditions must be"),
+        ({}, {"method": "ensemble", "sample_proportion": 0}, "sample_proportion must be"),
+        ({}, {"method": "ensamble"}, "did you mean `ensemble`"),
+        ({}, {"method": "rerx", "n_stages": 2}, "no setting `n_stages`"),
+        ({}, {"task": "regress"}, "regression"),
+    ],
+)
+def test_mistakes_are_named(columns, settings, message):
+    with pytest.raises(rx.RerxError, match=message):
+        extract(pd.DataFrame({"income": [1, 2, 3, 4], "y": list("abab")} | columns), "y", **settings)
