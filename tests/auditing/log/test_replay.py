@@ -146,7 +146,7 @@ def test_a_log_as_it_comes_back_from_an_editor_or_an_archive(path):
 
 def test_the_documented_check_needs_only_the_standard_library(path):
     text = (Path(__file__).parents[3] / "docs" / "decision-log.md").read_text(encoding="utf-8")
-    script = re.findall(r"```python\n(.*?)```", text, re.DOTALL)[-1]
+    script = re.findall(r"```python elsewhere\n(.*?)```", text, re.DOTALL)[-1]
 
     def check(lines):
         path.write_bytes(b"".join(lines))
