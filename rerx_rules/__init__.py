@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rerx_rules.analysis.checking.check import check as check
-    from rerx_rules.analysis.cutoffs import with_approval_rate as with_approval_rate
-    from rerx_rules.analysis.cutoffs import with_refer_band as with_refer_band
+    from rerx_rules.analysis.cutoffs.moving import with_approval_rate as with_approval_rate
+    from rerx_rules.analysis.cutoffs.moving import with_refer_band as with_refer_band
     from rerx_rules.analysis.diffing.diff import Change as Change
     from rerx_rules.analysis.diffing.diff import Difference as Difference
     from rerx_rules.analysis.diffing.diff import diff as diff
     from rerx_rules.analysis.findings import Finding as Finding
-    from rerx_rules.analysis.integrating.combine import IntegrationNote as IntegrationNote
     from rerx_rules.analysis.integrating.integrate import integrate as integrate
     from rerx_rules.analysis.merging.merge import MergeConflictError as MergeConflictError
     from rerx_rules.analysis.merging.merge import merge as merge
+    from rerx_rules.analysis.notes import IntegrationNote as IntegrationNote
     from rerx_rules.analysis.simplifying.simplify import simplify as simplify
     from rerx_rules.auditing.evaluate import Evaluation as Evaluation
     from rerx_rules.auditing.evaluate import evaluate as evaluate
@@ -65,8 +65,8 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that formatting a file never loads pandas.
 _EXPORTS = {
     "analysis.checking.check": ["check"],
-    "analysis.integrating.combine": ["IntegrationNote"],
-    "analysis.cutoffs": ["with_approval_rate", "with_refer_band"],
+    "analysis.notes": ["IntegrationNote"],
+    "analysis.cutoffs.moving": ["with_approval_rate", "with_refer_band"],
     "analysis.diffing.diff": ["Change", "Difference", "diff"],
     "analysis.findings": ["Finding"],
     "analysis.integrating.integrate": ["integrate"],

@@ -1,6 +1,6 @@
 """What `check` reports."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -24,7 +24,6 @@ CODES = (
     "outcome-order",
     "overlap",
 )
-_MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
@@ -54,10 +53,3 @@ def describe_row(row: Mapping[str, n.Value | None]) -> str:
 
 def describe_decision(outcome: n.Value | None, rule: str | None) -> str:
     return ("no outcome" if outcome is None else format_value(outcome)) + ("" if rule is None else f" by `{rule}`")
-
-
-def list_names(names: Iterable[str]) -> str:
-    quoted = [f"`{name}`" for name in names]
-    if len(quoted) > _MOST_NAMED + 1:
-        quoted[_MOST_NAMED:] = [f"{len(quoted) - _MOST_NAMED} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))

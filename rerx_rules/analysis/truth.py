@@ -63,11 +63,14 @@ def read_truth(target: Any, decisions: Decisions) -> Truth:
     return Truth(classes, np.array([*(place[text] for text in texts), -1])[codes])
 
 
-def unfavourable_outcomes(policy: n.Policy) -> tuple[str, ...]:
-    """The outcomes that treat a row as a bad risk."""
-    if not policy.adverse and len(policy.outcomes or ()) != 2:
+def outcomes_against(policy: n.Policy, bad: str | None) -> tuple[str, ...]:
+    """The outcomes that treat a row as being of the bad class."""
+    outcomes = policy.outcomes or ()
+    if bad is not None and bad in outcomes and bad not in policy.adverse:
+        return (bad,)
+    if not policy.adverse and len(outcomes) != 2:
         raise DataError("the policy does not say which outcomes turn an applicant down; add an `adverse` item")
-    return policy.adverse or (policy.outcomes or ())[1:]
+    return policy.adverse or outcomes[1:]
 
 
 def risk_of(decisions: Decisions, bad: str) -> tuple[Floats, str]:

@@ -7,19 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rerx_rules.analysis.truth import Truth, as_target, read_truth, risk_of, unfavourable_outcomes
+from rerx_rules.analysis.truth import Truth, as_target, outcomes_against, read_truth, risk_of
+from rerx_rules.auditing.places import places_of
 from rerx_rules.engine.columns import Mask, read_column
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import classes_of, probabilities_of
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
-from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.size import count_conditions
 from rerx_rules.metrics.intervals import wilson_interval
 from rerx_rules.metrics.ranking import auc
 from rerx_rules.metrics.regression import regression_errors
-
-NO_OUTCOME = "(no outcome)"
+from rerx_rules.phrases import NO_OUTCOME, outcome_name
 
 
 @dataclass(frozen=True)
@@ -99,17 +98,6 @@ def _evaluation(decisions: Decisions, known: Mask, rules: list[RuleFigures], **f
     )
 
 
-def places_of(decisions: Decisions) -> list[tuple[str | None, str | None]]:
-    """The rule name and outcome behind each value of `decisions.arm`."""
-    values = [(arm.name, arm.verdict.value) for arm in decisions.arms]
-    invalid = decisions.policy.invalid
-    return [
-        *((name, value.value if isinstance(value, n.Text) else format_expression(value)) for name, value in values),
-        (None, None),
-        (n.INVALID_RULE, None if invalid is None else str(invalid)),
-    ]
-
-
 def _of_classes(decisions: Decisions, truth: Truth, bad: str | None, costs: dict[str, float]) -> Evaluation:
     known, places = truth.known, places_of(decisions)
     if not known.any():
@@ -158,12 +146,6 @@ def _is_right(outcomes: list[str | None], policy: n.Policy, truth: Truth, bad: s
     return np.array([[o is not None and (o in against) == (label == bad) for label in truth.classes] for o in outcomes])
 
 
-def outcomes_against(policy: n.Policy, bad: str | None) -> tuple[str, ...]:
-    """The outcomes that treat a row as being of the bad class."""
-    is_an_outcome = bad is not None and bad in (policy.outcomes or ()) and bad not in policy.adverse
-    return (str(bad),) if is_an_outcome else unfavourable_outcomes(policy)
-
-
 def _confusion(policy: n.Policy, truth: Truth, rules: list[RuleFigures]) -> dict[str, dict[str, int]]:
     columns = [*(policy.outcomes or ()), *([NO_OUTCOME] if any(r.rows and r.outcome is None for r in rules) else [])]
     in_order = sorted(truth.classes, key=lambda label: columns.index(label) if label in columns else len(columns))
@@ -171,7 +153,7 @@ def _confusion(policy: n.Policy, truth: Truth, rules: list[RuleFigures]) -> dict
     for rule in rules:
         for label, count in (rule.classes or {}).items():
             if count:
-                confusion[label][NO_OUTCOME if rule.outcome is None else rule.outcome] += count
+                confusion[label][outcome_name(rule.outcome)] += count
     return confusion
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.analysis.findings import CODES, Finding, describe_row
+from rerx_rules.analysis.findings import CODES, Finding, describe_row, line_of
 from rerx_rules.cli.common import (
     FAILURE_STATUS,
     FINDINGS_STATUS,
@@ -21,6 +21,8 @@ from rerx_rules.cli.common import (
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError, RuleFileError, did_you_mean
 from rerx_rules.language.files import load
+from rerx_rules.language.words import format_value
+from rerx_rules.phrases import counted
 from rerx_rules.render.layout import printable
 
 _BROKEN_FILE = "broken-file"
@@ -102,11 +104,11 @@ def _with_witnesses(finding: Finding) -> str:
 
 def _text(path: Path, findings: list[Finding], upheld: list[n.Promise]) -> str:
     lines = [f"{path}:{f.line or 1}: {f.severity} [{f.code}]: {_with_witnesses(f)}" for f in findings]
-    lines += [f'{path}:{p.span.line}: proved: "{p.title}"' for p in upheld if p.span and not isinstance(p, n.Example)]
+    lines += [f"{path}:{line_of(p)}: proved: {format_value(p.title)}" for p in upheld if not isinstance(p, n.Example)]
     counts = Counter(finding.severity for finding in findings)
-    summary = [f"{count} {severity}{'s' * (count > 1)}" for severity, count in counts.items()] or ["no findings"]
+    summary = [counted(count, severity) for severity, count in counts.items()] or ["no findings"]
     if tests := sum(isinstance(promise, n.Example) for promise in upheld):
-        summary.append(f"{tests} test{'s' * (tests > 1)} passed")
+        summary.append(f"{counted(tests, 'test')} passed")
     return "\n".join([*lines, f"{path}: {', '.join(summary)}\n"])
 
 

@@ -4,8 +4,8 @@ import typer
 
 from rerx_rules.cli.common import Bad, Cost, Format, Output, ReportFormat, Rules, emit, emit_json, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
-from rerx_rules.cli.text import figure, percent
 from rerx_rules.language.files import load
+from rerx_rules.phrases import NO_RULE, between, part, percent
 from rerx_rules.render.layout import text_table
 
 if TYPE_CHECKING:
@@ -49,29 +49,27 @@ def _counts(result: "Evaluation") -> list[tuple[str, str]]:
 
 
 def _class_tables(result: "Evaluation", confusion: dict[str, dict[str, int]], has_costs: bool) -> list[str]:
-    interval = " to ".join(map(percent, result.accuracy_interval or ()))
     summary = [
         *_counts(result),
-        ("accuracy", f"{percent(result.accuracy)} (95% interval {interval})"),
+        ("accuracy", f"{percent(result.accuracy)} (95% interval {between(result.accuracy_interval)})"),
         ("commonest class", percent(result.majority_accuracy)),
         ("balanced accuracy", percent(result.balanced_accuracy)),
         *([("AUC", f"{result.auc:.3f} (ranked by the file's {result.auc_from})")] if result.auc is not None else []),
-        ("cost a row", figure(result.cost) + ("" if has_costs else " (each error costs 1; see --cost)")),
+        ("cost a row", _figure(result.cost) + ("" if has_costs else " (each error costs 1; see --cost)")),
     ]
     decided = sum(count for counts in confusion.values() for outcome, count in counts.items() if outcome in confusion)
     if 0 < decided < result.rows:
         right = sum(counts.get(label, 0) for label, counts in confusion.items())
         summary.append(
-            ("given a class", f"{decided / result.rows:.1%} of rows, and {right / decided:.1%} of those right")
+            ("given a class", f"{part(decided, result.rows)} of rows, and {part(right, decided)} of those right")
         )
     matrix = [["true class \\ outcome", *next(iter(confusion.values()))]]
     matrix += [[label, *(f"{count:,}" for count in counts.values())] for label, counts in confusion.items()]
     rules = [["rule", "outcome", "rows", "right", *confusion]]
     for rule in result.rules:
         by_class = [f"{(rule.classes or {})[label]:,}" for label in confusion]
-        rules.append(
-            [rule.rule or "(no rule)", rule.outcome or "", f"{rule.rows:,}", percent(rule.accuracy), *by_class]
-        )
+        accuracy = "" if rule.accuracy is None else percent(rule.accuracy)
+        rules.append([rule.rule or NO_RULE, rule.outcome or "", f"{rule.rows:,}", accuracy, *by_class])
     return [text_table(summary, 2), text_table(matrix), text_table(rules, 2)]
 
 
@@ -82,6 +80,10 @@ def _regression_tables(result: "Evaluation") -> list[str]:
         "relative RMSE": result.relative_rmse,
         "relative MAE": result.relative_mae,
     }
-    summary = [*_counts(result), *((name, figure(value)) for name, value in errors.items() if value is not None)]
-    rules = [[rule.rule or "(no rule)", f"{rule.rows:,}", figure(rule.rmse), figure(rule.mae)] for rule in result.rules]
+    summary = [*_counts(result), *((name, _figure(value)) for name, value in errors.items() if value is not None)]
+    rules = [[rule.rule or NO_RULE, f"{rule.rows:,}", _figure(rule.rmse), _figure(rule.mae)] for rule in result.rules]
     return [text_table(summary, 2), text_table([["rule", "rows", "RMSE", "MAE"], *rules])]
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.4g}"

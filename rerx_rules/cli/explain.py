@@ -12,6 +12,7 @@ from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.files import load
 from rerx_rules.language.labels import class_text
 from rerx_rules.language.nodes import Policy
+from rerx_rules.phrases import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +75,7 @@ def _numbered(policy: Policy, data: DataSource, row: int) -> "pd.DataFrame":
     for inputs, _ in data.chunks(policy):
         if row <= (count := count + len(inputs)):
             return inputs.loc[[row]]
-    raise DataError(f"there is no row {row}: the data has {count:,} row{'s' * (count != 1)}")
+    raise DataError(f"there is no row {row}: the data has {counted(count)}")
 
 
 def _identified(policy: Policy, data: DataSource, identifier: str) -> "pd.DataFrame":

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from rerx_rules.analysis.integrating.combine import IntegrationNote
+from rerx_rules.analysis.notes import IntegrationNote
 from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, Timeout
 from rerx_rules.cli.simplify import emit_with_notes
 from rerx_rules.language.files import load

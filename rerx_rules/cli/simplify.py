@@ -1,7 +1,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from rerx_rules.analysis.integrating.combine import IntegrationNote
+from rerx_rules.analysis.notes import IntegrationNote
 from rerx_rules.cli.common import Format, Output, ReportFormat, Rules, Timeout, emit, emit_json, note
 from rerx_rules.language import nodes as n
 from rerx_rules.language.files import dumps, load

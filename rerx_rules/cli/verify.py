@@ -13,7 +13,8 @@ from rerx_rules.cli.common import FINDINGS_STATUS, Format, Output, ReportFormat,
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
-from rerx_rules.render.layout import printable
+from rerx_rules.phrases import counted
+from rerx_rules.render.layout import one_line
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.verifying.verify import Verification
@@ -49,7 +50,7 @@ def verify(
     if report_format is ReportFormat.json:
         emit_json(result.to_dict(), output)
     else:
-        emit("".join(f"{printable(line)}\n" for line in _lines(result, key)), output)
+        emit("".join(f"{one_line(line)}\n" for line in _lines(result, key)), output)
     for warning in _warnings(result):
         note(f"warning: {warning}")
     if not result.passed:
@@ -69,9 +70,9 @@ def _lines(result: Verification, key: str | None) -> Iterator[str]:
         yield f"{row}: the engine gives {ours}, the database {theirs}"
         yield "  " + ", ".join(f"{name} = {_shown(value)}" for name, value in each["inputs"].items())
     yield (
-        f"Compared {_counted(result.table_rows, 'row')} of the table and "
-        f"{_counted(result.generated_rows, 'generated row')}: {_counted(len(result.disagreements), 'disagreement')}, "
-        f"{_counted(len({unsafe.column for unsafe in result.unsafe_columns}), 'unsafe column')}."
+        f"Compared {counted(result.table_rows, 'row')} of the table and "
+        f"{counted(result.generated_rows, 'generated row')}: {counted(len(result.disagreements), 'disagreement')}, "
+        f"{counted(len({unsafe.column for unsafe in result.unsafe_columns}), 'unsafe column')}."
     )
 
 
@@ -81,15 +82,11 @@ def _warnings(result: Verification) -> Iterator[str]:
         yield "no row of the table was compared" + "; correct the columns of the wrong type first" * mistyped
     if result.invalid_rows:
         inputs = ", ".join(f"`{name}` ({count:,})" for name, count in result.invalid_inputs.items())
-        yield f"{_counted(result.invalid_rows, 'row')} of the table broke the input declarations: {inputs}"
+        yield f"{counted(result.invalid_rows, 'row')} of the table broke the input declarations: {inputs}"
     if result.unplaced_conditions:
-        conditions = _counted(result.unplaced_conditions, "condition")
+        conditions = counted(result.unplaced_conditions, "condition")
         yield f"the rows generated for {conditions} may not reach their rules; a longer --timeout may place them"
 
 
 def _shown(value: Any) -> str:
     return "missing" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask, read_column
 from rerx_rules.engine.evaluator import BLOCK_ROWS, Evaluator, Program
-from rerx_rules.engine.frames import as_pandas, column_named
+from rerx_rules.engine.frames import as_pandas, columns_named
 from rerx_rules.engine.matching import first_matches
 from rerx_rules.engine.reasons import find_reasons
 from rerx_rules.engine.validity import InvalidRows, describe_fault, find_faults, is_clean
@@ -83,7 +83,7 @@ class Decisions:
 
     def to_frame(self, *, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0) -> pd.DataFrame:
         names = result_columns(self.policy, keep, show, reasons)
-        kept = [column_named(self.data, name).array.copy() for name in keep]
+        kept = [series.array.copy() for series in columns_named(self.data, keep)]
         arrays = [*kept, self.outcomes(), self.rules(), *map(self.shown, show)]
         arrays += find_reasons(self, reasons).columns() if reasons else []
         return pd.DataFrame(dict(zip(names, arrays, strict=True)), index=self.data.index, copy=False)
@@ -100,7 +100,8 @@ class Decisions:
 def decide_table(policy: n.Policy, data: Any, *, strict: bool = True) -> Decisions:
     """Unless `strict`, an invalid row of a policy with no `invalid` item has no outcome, as in SQL."""
     frame = as_pandas(data)
-    columns = {item.name: read_column(column_named(frame, item.name), item.kind) for item in policy.inputs}
+    given = columns_named(frame, [item.name for item in policy.inputs])
+    columns = {item.name: read_column(series, item.kind) for item, series in zip(policy.inputs, given, strict=True)}
     arms, program = flatten(policy), Program(policy, rule_expressions(policy))
     arm = np.zeros(len(frame), np.min_scalar_type(len(arms) + 1))
     numbers = np.full(len(frame), np.nan) if policy.outcomes is None else None

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -126,7 +126,10 @@ class Evaluator:
                 for sign, operand in zip(e.operators, e.operands[1:], strict=True):
                     result = _ARITHMETIC[sign](result, self._quantity(operand))
                 return result
-        raise TypeError(f"not a number: {e}")
+            case n.Text() | n.Boolean() | n.Compare() | n.In() | n.IsMissing() | n.Not() | n.And() | n.Or() | n.Count():
+                raise TypeError(f"not a number: {e}")
+            case _:
+                assert_never(e)
 
     def _test(self, e: n.Expression, truth: bool) -> Mask:
         match e:
@@ -162,7 +165,10 @@ class Evaluator:
                 return holds if truth else ~holds
             case n.Boolean():
                 return np.full(self.size, e.value == truth)
-        raise TypeError(f"not a condition: {e}")
+            case n.Number() | n.Text() | n.Negate() | n.Arithmetic() | n.Fill():
+                raise TypeError(f"not a condition: {e}")
+            case _:
+                assert_never(e)
 
     def _full(self, result: Any) -> Mask:
         return result if np.ndim(result) else np.full(self.size, result)

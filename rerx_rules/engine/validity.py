@@ -9,6 +9,7 @@ import numpy as np
 from rerx_rules.engine.columns import MISSING_CODE, Column, Mask, is_in
 from rerx_rules.language import nodes as n
 from rerx_rules.language.formatter import format_input
+from rerx_rules.phrases import counted
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class InvalidRows:
     @property
     def message(self) -> str:
         inputs = ", ".join(f"`{name}` ({count:,})" for name, count in self.by_input.most_common())
-        rows = "1 row" if self.count == 1 else f"{self.count:,} rows"
-        return f"{rows} broke the input declarations and took the `invalid` outcome: {inputs}"
+        return f"{counted(self.count)} broke the input declarations and took the `invalid` outcome: {inputs}"
 
 
 def is_clean(item: n.Input, column: Column) -> bool:

@@ -10,9 +10,10 @@ from rerx_rules.analysis.outcome_order import doubt_about_order
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.witnesses import Replay
+from rerx_rules.analysis.usage import unused_items
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kinds_of_names
-from rerx_rules.language.walk import definition_expressions, names_behind, names_in, rule_expressions
+from rerx_rules.language.walk import definition_expressions
 
 
 def check(policy: n.Policy, *, timeout: float = 60, overlaps: bool = False) -> list[Finding]:
@@ -73,14 +74,6 @@ def _conditions(symbolic: SymbolicPolicy, passed_over: set[str | None]) -> Itera
 
 
 def _unused(policy: n.Policy) -> Iterator[Finding]:
-    """An input that only an assertion names is there to be asserted about."""
-    names = [*names_in(*rule_expressions(policy)), *([policy.odds.score] if policy.odds else [])]
-    for promise in policy.promises:
-        if not isinstance(promise, n.Example):
-            names += names_in(promise.condition if isinstance(promise, n.OutcomeAssertion) else promise.input)
-    used = names_behind(policy, names)
-    items: list[n.Input | n.Definition] = [*policy.inputs, *policy.definitions]
-    for item in items:
-        if item.name not in used:
-            code = "unused-input" if isinstance(item, n.Input) else "unused-definition"
-            yield Finding(code, "warning", f"no rule uses `{item.name}`", line=line_of(item))
+    for item in unused_items(policy):
+        code = "unused-input" if isinstance(item, n.Input) else "unused-definition"
+        yield Finding(code, "warning", f"no rule uses `{item.name}`", line=line_of(item))

@@ -9,9 +9,9 @@ from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record
 from rerx_rules.analysis.solver.witnesses import Replay, find_record, find_witness, polish, replay_condition
+from rerx_rules.analysis.usage import names_behind_rules
 from rerx_rules.language import nodes as n
 from rerx_rules.language.rewrite import unused_name
-from rerx_rules.language.walk import names_behind, names_in, rule_expressions
 from rerx_rules.language.words import format_value
 
 # Nobody writes the seventeenth digit of an expected number.
@@ -69,7 +69,7 @@ def _check_outcome(assertion: n.OutcomeAssertion, symbolic: SymbolicPolicy, repl
 
 def _check_trend(assertion: n.TrendAssertion, policy: n.Policy, prover: Prover, replay: Replay) -> Iterator[Finding]:
     name = assertion.input.name
-    if name not in names_behind(policy, names_in(*rule_expressions(policy))):
+    if name not in names_behind_rules(policy):
         return
     pair = find_breach(policy, name, assertion.trend, prover.fresh(), replay)
     if pair is not None:

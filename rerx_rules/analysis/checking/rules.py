@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from rerx_rules.analysis.findings import Finding, Severity, describe_decision, line_of, list_names
+from rerx_rules.analysis.findings import Finding, Severity, describe_decision, line_of
 from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.policies import SymbolicPolicy, hiding_arms
 from rerx_rules.analysis.solver.witnesses import Replay, find_witness, replay_condition
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of
 from rerx_rules.language.walk import Arm
+from rerx_rules.phrases import list_names
 
 
 def line_of_arm(arm: Arm) -> int | None:

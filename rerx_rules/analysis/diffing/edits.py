@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.formatter import format_expression, format_input
-from rerx_rules.language.words import format_value
+from rerx_rules.language.words import format_name, format_number, format_value
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ def _score_reasons(policy: n.Policy) -> dict[str, str]:
 def _asides(policy: n.Policy) -> dict[str, str]:
     items = {}
     if odds := policy.odds:
-        items["odds"] = f"{odds.good} to {odds.bad}: {odds.ratio:g} at {odds.at:g} doubling every {odds.doubling:g}"
+        good, bad = map(format_value, (odds.good, odds.bad))
+        ratio, at, doubling = map(format_number, (odds.ratio, odds.at, odds.doubling))
+        items["odds"] = f"{good} to {bad}: {ratio} at {format_name(odds.score)} = {at} doubling every {doubling}"
     for promise in policy.promises:
         title = format_value(promise.title)
         match promise:
@@ -83,4 +86,6 @@ def _asides(policy: n.Policy) -> dict[str, str]:
                 given = ", ".join(f"{name.name} = {format_value(value.value)}" for name, value in promise.given)
                 by = "" if promise.rule is None else f" by {promise.rule}"
                 items[f"test {title}"] = f"given ({given}) expect {format_value(promise.expected.value)}{by}"
+            case _:
+                assert_never(promise)
     return items

@@ -6,6 +6,7 @@ from rerx_rules.analysis.diffing.diff import Change, Difference
 from rerx_rules.analysis.diffing.edits import Edit
 from rerx_rules.analysis.findings import describe_row
 from rerx_rules.language.words import format_value
+from rerx_rules.phrases import between, counted, outcome_name, percent
 from rerx_rules.render.layout import fill_template, printable, text_table
 from rerx_rules.render.wording import escape
 
@@ -17,7 +18,7 @@ _MOST_IN_A_COMMENT = 40
 
 
 def as_text(difference: Difference) -> str:
-    paragraphs = [headline(difference)]
+    paragraphs = [_headline(difference)]
     moved = difference.impact.rows_moved() if difference.impact else None
     for change in (*difference.changes, *difference.reason_changes):
         details = _details(change, moved)
@@ -34,23 +35,23 @@ def as_markdown(difference: Difference) -> str:
     moved = impact.rows_moved() if impact else None
     return fill_template(
         "diff.md.jinja",
-        headline=headline(difference),
+        headline=_headline(difference),
         changes=[
             (escape(_title(change)), {label: escape(text) for label, text in _details(change, moved).items()})
             for change in changes[:_MOST_IN_A_COMMENT]
         ],
         left_out=len(changes[_MOST_IN_A_COMMENT:]),
         edits=[escape(_edit_words(edit)) for edit in (*difference.declarations, *difference.other_edits)],
-        impact=impact and _impact_headline(impact),
+        impact=impact and escape(_impact_headline(impact)),
         swaps=[[escape(cell) for cell in row] for row in _swap_rows(impact)] if impact else [],
     )
 
 
-def headline(difference: Difference) -> str:
+def _headline(difference: Difference) -> str:
     if difference.equivalent is None:
         return "Undecided: no changed outcome was found, but none is ruled out. A longer --timeout may settle it."
     count = len(difference.changes)
-    words = f"Outcomes change in {count} way{'s' * (count > 1)}." if count else "Same decisions on every row: proved."
+    words = f"Outcomes change in {counted(count, 'way')}." if count else "Same decisions on every row: proved."
     if difference.reason_changes:
         words += " Some rows keep their outcome for another reason."
     return words + ("" if difference.complete else " The search was cut short, so there may be more changes.")
@@ -86,7 +87,7 @@ def _edit_words(edit: Edit) -> str:
 def _impact_headline(impact: "Impact") -> str:
     changed = len(impact.changed_rows)
     share = changed / max(impact.rows, 1)
-    return f"In the data, the outcome changes for {changed:,} of {impact.rows:,} rows ({share:.1%})."
+    return f"In the data, the outcome changes for {changed:,} of {counted(impact.rows)} ({percent(share)})."
 
 
 def _swap_rows(impact: "Impact") -> list[list[str]]:
@@ -96,7 +97,7 @@ def _swap_rows(impact: "Impact") -> list[list[str]]:
 
 
 def _swap_cells(cell: "Swap") -> list[str]:
-    outcomes = ["(no outcome)" if outcome is None else outcome for outcome in (cell.old_outcome, cell.new_outcome)]
-    rate = "unknown" if cell.bad_rate is None else f"{cell.bad_rate:.1%}"
-    interval = " to ".join(f"{end:.1%}" for end in cell.bad_rate_interval or ())
+    outcomes = map(outcome_name, (cell.old_outcome, cell.new_outcome))
+    rate = "unknown" if cell.bad_rate is None else percent(cell.bad_rate)
+    interval = between(cell.bad_rate_interval) if cell.bad_rate_interval else ""
     return [*outcomes, f"{cell.rows:,}", f"{cell.observed or 0:,}", rate, interval]

@@ -1,30 +1,16 @@
 """Puts several policies under one header, and then one after another."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from collections.abc import Sequence
+from dataclasses import replace
 
 from rerx_rules.analysis.declarations import common_inputs, is_ordinary, narrowed
+from rerx_rules.analysis.notes import IntegrationNote, Report
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.formatter import format_input
 from rerx_rules.language.rewrite import renaming, rewrite_definition, rewrite_expressions, rewrite_rules, unused_name
-from rerx_rules.language.walk import all_rules, flatten, names_behind, names_in, rule_expressions
-
-
-@dataclass(frozen=True)
-class IntegrationNote:
-    """Something that `integrate` or `simplify` did to `rule`, or found out about it, because of `others`."""
-
-    code: str
-    message: str
-    rule: str | None = None
-    others: tuple[str, ...] = ()
-    dropped: bool = False
-    witness: dict[str, n.Value | None] | None = None
-
-
-Report: TypeAlias = Callable[[IntegrationNote], None]
+from rerx_rules.language.walk import all_rules, flatten
+from rerx_rules.language.words import format_value
 
 
 def align(policies: Sequence[n.Policy], report: Report) -> list[n.Policy]:
@@ -135,23 +121,8 @@ def with_runnable_tests(policy: n.Policy, report: Report) -> n.Policy:
     for promise in policy.promises:
         if isinstance(promise, n.Example) and promise.rule != n.INVALID_RULE and not runs(promise):
             why = "its row is not valid under the joined inputs" if promise.rule in names else "its rule is gone"
-            report(IntegrationNote("test-dropped", f'dropped the test "{promise.title}": {why}', dropped=True))
+            message = f"dropped the test {format_value(promise.title)}: {why}"
+            report(IntegrationNote("test-dropped", message, dropped=True))
         else:
             promises.append(promise)
     return replace(policy, promises=tuple(promises))
-
-
-def without_orphaned_definitions(policy: n.Policy, before: n.Policy, report: Report) -> n.Policy:
-    """Drops the definitions that have lost their last use. One that never had a use is there to be shown, and stays."""
-
-    def uses(each: n.Policy) -> list[str]:
-        asserted = [promise.condition for promise in each.promises if isinstance(promise, n.OutcomeAssertion)]
-        return [*names_in(*rule_expressions(each), *asserted), *([each.odds.score] if each.odds else [])]
-
-    used_before = names_behind(before, uses(before))
-    shown = [definition.name for definition in policy.definitions if definition.name not in used_before]
-    needed = names_behind(policy, [*uses(policy), *shown])
-    for definition in policy.definitions:
-        if definition.name not in needed:
-            report(IntegrationNote("unused", f"dropped `{definition.name}`: nothing uses it any more", dropped=True))
-    return replace(policy, definitions=tuple(each for each in policy.definitions if each.name in needed))

@@ -4,18 +4,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from rerx_rules.analysis.integrating.combine import IntegrationNote, Report, concatenate
+from rerx_rules.analysis.findings import describe_row
+from rerx_rules.analysis.integrating.combine import concatenate
+from rerx_rules.analysis.notes import IntegrationNote, Report
 from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record
 from rerx_rules.analysis.solver.witnesses import Replay, find_witness
 from rerx_rules.language import nodes as n
-from rerx_rules.language.formatter import format_expression, format_name, format_value
+from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.rewrite import without_rules
 from rerx_rules.language.walk import Arm, names_behind, names_in
-
-_MOST_NAMES_SHOWN = 6
+from rerx_rules.phrases import list_names
 
 
 def integrate_exactly(aligned: Sequence[n.Policy], report: Report, *, defaults_last: bool, timeout: float) -> n.Policy:
@@ -73,9 +74,8 @@ class _Integration:
         others = tuple(self.all.arms[self.live[place]].name for place in places)
         if not others:
             return IntegrationNote("never-fires", f"dropped `{name}`: no valid row meets it", name, dropped=True)
-        shown = ", ".join(f"`{other}`" for other in others[:_MOST_NAMES_SHOWN])
-        more = f" and {len(others) - _MOST_NAMES_SHOWN} more" if others[_MOST_NAMES_SHOWN:] else ""
-        return IntegrationNote("subsumed", f"dropped `{name}`: hidden by {shown}{more}", name, others, dropped=True)
+        message = f"dropped `{name}`: hidden by {list_names(others)}"
+        return IntegrationNote("subsumed", message, name, others, dropped=True)
 
     def summaries(self, drops: list[IntegrationNote]) -> Iterator[IntegrationNote]:
         """The one cause, where there is one, for which no rule of the later files can fire."""
@@ -117,12 +117,9 @@ class _Integration:
                     yield IntegrationNote("undecided", message, arm.name)
 
     def _unlike(self, value: n.Expression, arm: Arm) -> Formula:
-        logic = self.logic
         if value == arm.verdict.value or self.all.policy.outcomes is not None:
-            return logic.constant(value != arm.verdict.value)
-        one, other = map(self.all.expressions.amount, (value, arm.verdict.value))
-        unequal = logic.all([one.present, self.prover.arithmetic.compare(one.double, "!=", other.double)])
-        return logic.any([logic.differ(one.present, other.present), unequal])
+            return self.logic.constant(value != arm.verdict.value)
+        return self.all.amounts_differ(*map(self.all.expressions.amount, (value, arm.verdict.value)))
 
     def _conflicts_of(
         self, arm: Arm, given: list[Formula], rivals: list[int], own: Replay
@@ -149,12 +146,8 @@ class _Integration:
     def _example(self, witness: Record, *arms: Arm) -> str:
         written = [part for arm in arms for part in (*arm.conditions, arm.verdict.value)]
         named = names_behind(self.all.policy, names_in(*written))
-        values = [
-            f"{format_name(name)} {'is missing' if value is None else f'= {format_value(value)}'}"
-            for name, value in witness.items()
-            if name in named
-        ]
-        return f", as on a row with {', '.join(values)}" if values else ""
+        values = {name: value for name, value in witness.items() if name in named}
+        return f", as on a row with {describe_row(values)}" if values else ""
 
 
 def _files(first: int, last: int) -> str:

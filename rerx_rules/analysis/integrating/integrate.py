@@ -3,16 +3,11 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from rerx_rules.analysis.integrating.combine import (
-    IntegrationNote,
-    Report,
-    align,
-    concatenate,
-    with_runnable_tests,
-    without_orphaned_definitions,
-)
+from rerx_rules.analysis.integrating.combine import align, concatenate, with_runnable_tests
 from rerx_rules.analysis.integrating.exact import integrate_exactly
 from rerx_rules.analysis.integrating.paper import drop_as_in_paper
+from rerx_rules.analysis.notes import IntegrationNote, Report
+from rerx_rules.analysis.usage import without_orphaned_definitions
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 

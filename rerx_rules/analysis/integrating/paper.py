@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rerx_rules.analysis.integrating.combine import IntegrationNote, Report
+from rerx_rules.analysis.notes import IntegrationNote, Report
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import conjuncts
 from rerx_rules.language.rewrite import without_rules

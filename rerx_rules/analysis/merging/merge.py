@@ -18,6 +18,7 @@ from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError, RuleFileError
 from rerx_rules.language.files import dumps, loads
+from rerx_rules.phrases import list_names
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def _reread(text: str, marked: str) -> n.Policy:
 def _order_conflicts(one: n.Policy, other: n.Policy, rules: list[str], timeout: float) -> Iterator[Conflict]:
     difference = diff(one, other, timeout=timeout)
     if difference.equivalent is None:
-        names = ", ".join(f"`{name}`" for name in rules)
+        names = list_names(rules)
         yield Conflict("undecided", f"the edits leave the order of {names} open, and it was not proved not to matter")
     for change in difference.changes:
         message = f"the edits leave open which of `{change.old_rule}` and `{change.new_rule}` comes first"

@@ -10,6 +10,7 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of, conjuncts
 from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.walk import all_rules, names_in
+from rerx_rules.language.words import format_value
 
 _TOP = ""
 _EMPTY = n.Block(())
@@ -178,4 +179,4 @@ def _subject(condition: n.Expression) -> Hashable:
 
 def _describe(item: Named) -> str:
     sort, name = label_of(item)
-    return f"`{name}`" if sort == "name" else f'{sort} "{name}"'
+    return f"`{name}`" if sort == "name" else f"{sort} {format_value(name)}"

@@ -12,8 +12,8 @@ from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record
 from rerx_rules.analysis.solver.witnesses import Replay, polish
+from rerx_rules.analysis.usage import names_behind_rules
 from rerx_rules.language import nodes as n
-from rerx_rules.language.walk import names_behind, names_in, rule_expressions
 
 _TOLERANCE = 1e-3
 
@@ -65,7 +65,7 @@ class _Search:
         self._row, self._prover, self._logic = symbolic.row, symbolic.prover, logic
         self._replay, self._start, self._better, self._faulty = replay, start, better, faulty
         logic.assume(logic.any(map(symbolic.gives, better)))
-        used = names_behind(policy, names_in(*rule_expressions(policy)))
+        used = names_behind_rules(policy)
         self._free = {
             item.name: item for item in policy.inputs if item.name in {*used, *faulty} and item.name not in fixed
         }

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from rerx_rules.analysis.declarations import narrowed
-from rerx_rules.analysis.integrating.combine import IntegrationNote, Report
+from rerx_rules.analysis.notes import IntegrationNote, Report
 from rerx_rules.analysis.simplifying.candidates import shorter
 from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.policies import SymbolicPolicy

@@ -1,10 +1,11 @@
 """The same decisions in fewer conditions."""
 
-from rerx_rules.analysis.integrating.combine import Report, without_orphaned_definitions
+from rerx_rules.analysis.notes import Report
 from rerx_rules.analysis.simplifying.definitions import with_shorter_definitions
 from rerx_rules.analysis.simplifying.dropping import without_needless_rules
 from rerx_rules.analysis.simplifying.proofs import Proofs
 from rerx_rules.analysis.simplifying.tightening import with_tighter_rules
+from rerx_rules.analysis.usage import without_orphaned_definitions
 from rerx_rules.language import nodes as n
 
 

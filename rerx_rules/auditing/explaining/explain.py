@@ -1,6 +1,5 @@
 """Explaining one decision."""
 
-import math
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -13,6 +12,7 @@ from rerx_rules.analysis.recourse.smallest_change import Change, smallest_change
 from rerx_rules.auditing.explaining.letter import PRINCIPAL_REASONS, as_letter
 from rerx_rules.auditing.explaining.text import as_text
 from rerx_rules.auditing.explaining.trace import Points, Step, Trace, read_inputs
+from rerx_rules.auditing.json_report import json_ready
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import as_pandas
 from rerx_rules.engine.reasons import find_reasons
@@ -45,7 +45,7 @@ class Explanation:
         return {name: int(value) if name in whole else value for name, value in self.change.values.items()} or None
 
     def to_dict(self) -> dict[str, Any]:
-        report: dict[str, Any] = _for_json(
+        report: dict[str, Any] = json_ready(
             {
                 "outcome": self.outcome,
                 "rule": self.rule,
@@ -111,12 +111,3 @@ def _one_row(record: Any) -> pd.DataFrame:
     if len(frame := as_pandas(record)) != 1:
         raise DataError(f"an explanation is of one row, and this table has {len(frame):,}")
     return frame
-
-
-def _for_json(value: Any) -> Any:
-    """JSON has no infinity, which an invalid row may hold."""
-    if isinstance(value, dict):
-        return {key: _for_json(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
-    return str(value) if isinstance(value, float) and math.isinf(value) else value

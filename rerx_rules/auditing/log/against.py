@@ -15,6 +15,7 @@ from rerx_rules.engine.decide import decide_table
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, did_you_mean
 from rerx_rules.language.formatter import policy_hash
+from rerx_rules.phrases import list_names
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def _obstacle(old: n.Policy, new: n.Policy) -> str | None:
     kinds = {item.name: item.kind for item in old.inputs}
     if lacking := [item.name for item in new.inputs if item.name not in kinds]:
         hint = did_you_mean(lacking[0], kinds.keys() - {item.name for item in new.inputs})
-        return f"the new policy needs {', '.join(f'`{name}`' for name in lacking)}, which the logged inputs lack{hint}"
+        return f"the new policy needs {list_names(lacking)}, which the logged inputs lack{hint}"
     for item in new.inputs:
         if item.kind != kinds[item.name]:
             return f"the new policy needs `{item.name}` as {item.kind}, and it was logged as {kinds[item.name]}"

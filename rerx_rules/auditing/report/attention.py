@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, get_args
 
 from rerx_rules.analysis.findings import Severity
 from rerx_rules.auditing.report.groups import LOW_RATIO
-from rerx_rules.auditing.report.words import between, counted, number, part, percent, quoted, series
+from rerx_rules.auditing.report.words import number, quoted
 from rerx_rules.metrics.significance import LEVEL
+from rerx_rules.phrases import between, counted, part, percent, series
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit

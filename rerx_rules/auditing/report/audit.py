@@ -1,6 +1,5 @@
 """A policy on a whole portfolio."""
 
-import json
 import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +9,8 @@ import pandas as pd
 
 from rerx_rules.analysis.diffing.impact import Swap, measure_impact
 from rerx_rules.analysis.findings import Finding
-from rerx_rules.auditing.evaluate import outcomes_against
+from rerx_rules.analysis.truth import outcomes_against
+from rerx_rules.auditing.json_report import json_text
 from rerx_rules.auditing.report import pages, tallies
 from rerx_rules.auditing.report.attention import Concern, find_concerns
 from rerx_rules.auditing.report.drift import Drift, measure_drift
@@ -62,7 +62,7 @@ class Audit:
         return asdict(replace(self, policy=n.Policy((), None))) | {"policy": dumps(self.policy)}
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+        return json_text(self.to_dict())
 
     def to_html(self) -> str:
         """One page that needs no other file, runs no script and makes no request."""

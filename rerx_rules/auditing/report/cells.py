@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from rerx_rules.auditing.report.document import Bar, Cell, Rich
 from rerx_rules.auditing.report.plots import scale_for
-from rerx_rules.auditing.report.words import NOTHING, between, part, percent, with_interval
+from rerx_rules.auditing.report.words import with_interval
 from rerx_rules.metrics.intervals import Share
+from rerx_rules.phrases import NOTHING, between, part, percent
 
 BAD_RATE = "Bad rate (95% interval)"
 

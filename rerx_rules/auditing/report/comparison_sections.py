@@ -7,22 +7,12 @@ from typing import TYPE_CHECKING
 
 from rerx_rules.auditing.report.attention import SMALL_PSI
 from rerx_rules.auditing.report.cells import BAD_RATE, bad_rate_columns, count_cell, share_cell, stacked_cell
-from rerx_rules.auditing.report.decision_sections import outcome_name
 from rerx_rules.auditing.report.document import Bar, Block, Cell, Rich, Table, Text
 from rerx_rules.auditing.report.drift import Shift
 from rerx_rules.auditing.report.groups import LEAST_REFERENCE_ROWS, LOW_RATIO, Group
-from rerx_rules.auditing.report.words import (
-    NOTHING,
-    approval_label,
-    between,
-    counted,
-    number,
-    p_value,
-    part,
-    quoted,
-    series,
-)
+from rerx_rules.auditing.report.words import approval_label, number, p_value, quoted
 from rerx_rules.metrics.intervals import share
+from rerx_rules.phrases import NOTHING, between, counted, outcome_name, part, series
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit

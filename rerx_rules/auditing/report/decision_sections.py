@@ -5,23 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rerx_rules.auditing.evaluate import NO_OUTCOME
 from rerx_rules.auditing.report.cells import BAD_RATE, bad_rate_columns, count_cell, rate_cells, share_cell
 from rerx_rules.auditing.report.document import Block, Cell, Rich, Table, Text
-from rerx_rules.auditing.report.words import NO_RULE, clipped, counted, quoted, series
+from rerx_rules.auditing.report.words import clipped, quoted
 from rerx_rules.language.build import all_of
 from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.walk import flatten
+from rerx_rules.phrases import NO_RULE, counted, outcome_name, series
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit
 
 _MOST_REASONS = 15
 _LONGEST_CONDITION = 160
-
-
-def outcome_name(outcome: str | None) -> str:
-    return NO_OUTCOME if outcome is None else outcome
 
 
 def outcomes(audit: Audit) -> Iterator[Block]:

@@ -7,18 +7,18 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from rerx_rules.auditing.evaluate import NO_OUTCOME, places_of
-from rerx_rules.auditing.report.tallies import outcome_codes
-from rerx_rules.auditing.report.words import MISSING, NO_RULE, span
+from rerx_rules.auditing.places import outcome_codes, places_of
+from rerx_rules.auditing.report.words import MISSING, span
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask, is_in
 from rerx_rules.engine.decide import Decisions
 from rerx_rules.engine.validity import find_faults
 from rerx_rules.language import nodes as n
-from rerx_rules.language.formatter import format_number
 from rerx_rules.language.labels import class_text
+from rerx_rules.language.words import format_number
 from rerx_rules.metrics.bands import equal_bands
 from rerx_rules.metrics.drift import drift_p_value, psi
 from rerx_rules.metrics.significance import LEVEL, holm
+from rerx_rules.phrases import NO_OUTCOME, NO_RULE
 
 Kind: TypeAlias = Literal["outcomes", "rules", "score", "input"]
 

@@ -8,16 +8,16 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from rerx_rules.analysis.usage import names_behind_rules
+from rerx_rules.auditing.places import outcome_codes
 from rerx_rules.auditing.report.observed import Observed, bad_rates
-from rerx_rules.auditing.report.tallies import outcome_codes
 from rerx_rules.auditing.report.words import MISSING
 from rerx_rules.engine.columns import Codes, read_column
 from rerx_rules.engine.decide import Decisions
 from rerx_rules.engine.frames import column_named
 from rerx_rules.language.errors import DataError
-from rerx_rules.language.formatter import format_number
 from rerx_rules.language.labels import class_text
-from rerx_rules.language.walk import names_behind, names_in, rule_expressions
+from rerx_rules.language.words import format_number
 from rerx_rules.metrics.intervals import Share, ratio_interval, share
 
 Groups: TypeAlias = str | Sequence[str] | Mapping[str, Sequence[float] | None]
@@ -55,7 +55,7 @@ def compare_groups(
 ) -> tuple[Grouping, ...]:
     wanted = groups if isinstance(groups, Mapping) else dict.fromkeys([groups] if isinstance(groups, str) else groups)
     policy, groupings = decisions.policy, []
-    used = names_behind(policy, names_in(*rule_expressions(policy)))
+    used = names_behind_rules(policy)
     for column, cuts in wanted.items():
         values = column_named(decisions.data, column)
         special = next((item.special for item in policy.inputs if item.name == column), ())

@@ -10,9 +10,10 @@ from rerx_rules.auditing.report import plots
 from rerx_rules.auditing.report.cells import BAD_RATE, count_cell, rate_cells
 from rerx_rules.auditing.report.document import Block, Fact, Facts, Plots, Rich, Table, Text
 from rerx_rules.auditing.report.observed import Performance
-from rerx_rules.auditing.report.words import NO_RULE, between, counted, number, p_value, percent, quoted, series
+from rerx_rules.auditing.report.words import number, p_value, quoted
 from rerx_rules.metrics.calibration import Calibration
 from rerx_rules.metrics.significance import LEVEL
+from rerx_rules.phrases import NO_RULE, between, counted, percent, series
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from rerx_rules.analysis.findings import Finding, describe_row
 from rerx_rules.auditing.report.document import Block, Fact, Listing, Rich, Table, Text
-from rerx_rules.auditing.report.words import approval_label, counted, part, percent, quoted, series
+from rerx_rules.auditing.report.words import approval_label, quoted
 from rerx_rules.language.files import dumps
 from rerx_rules.language.size import count_conditions, count_rules
+from rerx_rules.phrases import counted, part, percent, series
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.report.audit import Audit

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.auditing.evaluate import places_of
+from rerx_rules.auditing.places import outcome_codes, places_of
 from rerx_rules.auditing.report.observed import Observed, bad_rates
 from rerx_rules.auditing.report.words import span
 from rerx_rules.engine.columns import Codes, Mask, is_in
@@ -68,14 +68,6 @@ class InputRows:
     not_allowed: int
     invalid: int
     example: str | None
-
-
-def outcome_codes(decisions: Decisions) -> Codes:
-    """Each row's place among the policy's classes, or the place after them for no outcome."""
-    outcomes = decisions.outcomes()
-    codes: Codes = outcomes.codes.astype(np.intp)
-    codes[codes < 0] = len(outcomes.categories)
-    return codes
 
 
 def count_outcomes(decisions: Decisions, observed: Observed | None) -> tuple[OutcomeRows, ...]:

@@ -1,29 +1,11 @@
 """Figures and names as the report writes them, in plain text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from rerx_rules.metrics.intervals import Share
+from rerx_rules.phrases import NOTHING, between, percent
 
-NOTHING = "–"
 MISSING = "(missing)"
-NO_RULE = "(no rule)"
-_MOST_NAMED = 6
-
-
-def percent(rate: float | None) -> str:
-    """Only none and all are written as 0% and 100%."""
-    if rate is None:
-        return NOTHING
-    return "<0.1%" if 1e-12 < rate < 0.0005 else ">99.9%" if 0.9995 <= rate < 1 - 1e-12 else f"{rate:.1%}"
-
-
-def part(count: int, total: int) -> str:
-    return percent(count / total if total else None)
-
-
-def between(interval: tuple[float, float] | None, form: str | None = None) -> str:
-    ends = [percent(end) if form is None else format(end, form) for end in interval or ()]
-    return " to ".join(ends) or NOTHING
 
 
 def with_interval(share: Share) -> str:
@@ -44,19 +26,8 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def counted(count: int, noun: str = "row") -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def quoted(text: object) -> str:
     return f"“{text}”"
-
-
-def series(parts: Iterable[str], conjunction: str = "and") -> str:
-    listed = list(parts)
-    if len(listed) > _MOST_NAMED + 1:
-        listed[_MOST_NAMED:] = [f"{len(listed) - _MOST_NAMED:,} more"]
-    return f" {conjunction} ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
 
 
 def approval_label(approving: Sequence[str]) -> str:

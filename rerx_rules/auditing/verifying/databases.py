@@ -44,7 +44,7 @@ class Database(ABC):
 
     def batches(self, sql: str) -> Iterator[list[Row]]:
         rows = self._rows(sql)
-        while batch := _attempt("the query failed", self._masked, lambda: list(islice(rows, _BATCH_ROWS))):
+        while batch := self._querying(lambda: list(islice(rows, _BATCH_ROWS))):
             yield batch
 
     def all_rows(self, sql: str) -> list[Row]:
@@ -52,6 +52,9 @@ class Database(ABC):
 
     def close(self) -> None:
         self._connection.close()
+
+    def _querying(self, action: Callable[[], _T]) -> _T:
+        return _attempt("the query failed", self._masked, action)
 
     def _cursor(self) -> Any:
         return self._connection.cursor()
@@ -80,7 +83,7 @@ class SQLite(Database):
         def names() -> list[str]:
             return [column[0] for column in self._connection.execute(f"SELECT * FROM {table} LIMIT 0").description]
 
-        return dict.fromkeys(_attempt("the query failed", self._masked, names), ColumnType("any", "any"))
+        return dict.fromkeys(self._querying(names), ColumnType("any", "any"))
 
 
 class DuckDB(Database):
@@ -127,7 +130,7 @@ class PostgreSQL(Database):
 
     def columns(self, table: str) -> dict[str, ColumnType]:
         sql = f"SELECT * FROM {table} LIMIT 0"
-        described = _attempt("the query failed", self._masked, lambda: self._connection.execute(sql).description)
+        described = self._querying(lambda: self._connection.execute(sql).description)
         listed = ", ".join(["0", *(str(column.type_code) for column in described)])
         name = "CASE typtype WHEN 'e' THEN 'enum' ELSE format_type(oid, NULL) END"
         names = {row[0]: row[1] for row in self.all_rows(f"SELECT oid, {name} FROM pg_type WHERE oid IN ({listed})")}
@@ -172,7 +175,7 @@ class Spark(Database):
     )
 
     def columns(self, table: str) -> dict[str, ColumnType]:
-        fields = _attempt("the query failed", str, lambda: self._connection.sql(f"SELECT * FROM {table}").schema)
+        fields = self._querying(lambda: self._connection.sql(f"SELECT * FROM {table}").schema)
         # The schema calls a CHAR column a string, and keeps its real type aside.
         return {
             each.name: self._type(each.metadata.get("__CHAR_VARCHAR_TYPE_STRING", each.dataType.simpleString()))

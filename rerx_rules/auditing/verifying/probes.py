@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import assert_never
 
 from rerx_rules.analysis.declarations import is_ordinary
+from rerx_rules.analysis.solver.expressions import SymbolicExpressions
 from rerx_rules.analysis.solver.logic import Formula
-from rerx_rules.analysis.solver.policies import SymbolicExpressions, SymbolicPolicy
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record
 from rerx_rules.language import nodes as n
@@ -67,9 +69,17 @@ class _Prober:
         return [(test, indexes) for (_, test), indexes in arms.items()]
 
     def _is_test(self, e: n.Expression) -> bool:
-        if isinstance(e, n.Name):
-            return e.name in self._inputs and self._kinds[e.name] == "boolean"
-        return isinstance(e, n.Compare | n.In | n.IsMissing)
+        match e:
+            case n.Name():
+                return e.name in self._inputs and self._kinds[e.name] == "boolean"
+            case n.Compare() | n.In() | n.IsMissing():
+                return True
+            case n.Not() | n.And() | n.Or() | n.Count():
+                return False
+            case n.Number() | n.Text() | n.Boolean() | n.Negate() | n.Arithmetic() | n.Fill():
+                return False
+            case _:
+                assert_never(e)
 
     def _around(self, test: n.Expression, arms: list[int]) -> Iterator[Record]:
         context, base = self._place(test, arms)

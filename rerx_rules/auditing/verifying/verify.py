@@ -1,6 +1,5 @@
 """A database against the engine: the same rows, decided in both places."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import chain
@@ -9,14 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rerx_rules.auditing.json_report import json_ready
 from rerx_rules.auditing.verifying.columns import ColumnAudit, UnsafeColumn
 from rerx_rules.auditing.verifying.databases import ColumnType, Row, open_database
 from rerx_rules.auditing.verifying.probes import generate_probes
 from rerx_rules.auditing.verifying.queries import Queries
 from rerx_rules.engine.decide import decide_table
+from rerx_rules.engine.frames import absent_columns
 from rerx_rules.engine.validity import InvalidRows
 from rerx_rules.language import nodes as n
-from rerx_rules.language.errors import DataError, RerxError, did_you_mean
+from rerx_rules.language.errors import RerxError
 from rerx_rules.language.formatter import policy_hash
 from rerx_rules.render.dialects import Dialect
 
@@ -54,7 +55,7 @@ class Verification:
 
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON holds it. A value that JSON has no form for is given as text."""
-        return {"passed": self.passed, **_for_json(asdict(self))}
+        return {"passed": self.passed, **json_ready(asdict(self))}
 
 
 def verify(
@@ -76,10 +77,9 @@ def verify(
         raise RerxError(f"the limit is a number of rows, not {limit}")
     with open_database(url) as database:
         queries = Queries(policy, database, table)
-        types = database.columns(queries.table)
-        audits = [ColumnAudit(i, _type_of(i.name, types, queries.dialect), database) for i in policy.inputs]
-        if key is not None:
-            _type_of(key, types, queries.dialect)
+        wanted = [*(item.name for item in policy.inputs), *([] if key is None else [key])]
+        types = _types_of(wanted, database.columns(queries.table), queries.dialect)
+        audits = [ColumnAudit(item, types[item.name], database) for item in policy.inputs]
         probes = generate_probes(policy, timeout)
         generated, stored = _Comparison(policy, generated=True), _Comparison(policy, generated=False)
         for batch in chain.from_iterable(map(database.batches, queries.over_records(probes.records))):
@@ -105,11 +105,13 @@ def verify(
     )
 
 
-def _type_of(name: str, types: dict[str, ColumnType], dialect: Dialect) -> ColumnType:
-    for column, declared in types.items():
-        if dialect.folded(column) == dialect.folded(name):
-            return declared
-    raise DataError(f"the table has no column `{name}`{did_you_mean(name, types)}")
+def _types_of(names: Sequence[str], columns: dict[str, ColumnType], dialect: Dialect) -> dict[str, ColumnType]:
+    wanted = {name: dialect.folded(name) for name in names}
+    # Reversed, so that of two columns that the engine cannot tell apart the first counts.
+    types = {dialect.folded(column): declared for column, declared in reversed(columns.items())}
+    if absent := [name for name, folded in wanted.items() if folded not in types]:
+        raise absent_columns("the table", absent, (c for c in columns if dialect.folded(c) not in wanted.values()))
+    return {name: types[folded] for name, folded in wanted.items()}
 
 
 class _Comparison:
@@ -131,12 +133,3 @@ class _Comparison:
                 self.disagreements.append(found)
         self.rows += len(decided)
         self.invalid_rows += decisions.invalid_rows
-
-
-def _for_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _for_json(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_for_json, value))
-    is_plain = value is None or isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-    return value if is_plain else str(value)

@@ -53,7 +53,7 @@ def extract(
     quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show neither progress nor the summary.")] = False,
 ) -> None:
     """Learn a rule file from labelled rows."""
-    from rerx_rules.analysis.cutoffs import with_refer_band
+    from rerx_rules.analysis.cutoffs.moving import with_refer_band
     from rerx_rules.extraction import extract as methods
     from rerx_rules.extraction.figures import plot_format
     from rerx_rules.extraction.methods.base import DEFAULT_MAX_CONDITIONS
@@ -143,7 +143,7 @@ def _require_flags(method: str, given: dict[str, Any], band: tuple[float, float]
 
 
 def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> None:
-    from rerx_rules.analysis.cutoffs import require_band
+    from rerx_rules.analysis.cutoffs.moving import require_band
 
     require_band(*band)
     if "adverse" not in given:

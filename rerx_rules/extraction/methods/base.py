@@ -16,7 +16,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from rerx_rules.analysis.cutoffs import require_rate, with_approval_rate
+from rerx_rules.analysis.cutoffs.moving import require_rate, with_approval_rate
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import probabilities_of
 from rerx_rules.extraction.arrays import Floats

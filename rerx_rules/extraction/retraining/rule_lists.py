@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from rerx_rules.analysis.findings import list_names
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Floats, Mask, Rows
 from rerx_rules.extraction.retraining.evidence import describe, needed
@@ -23,6 +22,7 @@ from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.rewrite import Body, rewrite_rules, unused_name
 from rerx_rules.language.size import count_conditions
 from rerx_rules.language.walk import Arm, all_rules, flatten
+from rerx_rules.phrases import list_names
 
 _MOST_EDITS = 40
 _MOST_CUTS = 64

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rerx_rules.analysis.cutoffs import with_counts
+from rerx_rules.analysis.cutoffs.counts import with_counts
 from rerx_rules.analysis.simplifying.simplify import simplify_each_rule
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Rows

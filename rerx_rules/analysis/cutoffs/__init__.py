@@ -1,0 +1,1 @@
+"""Where a policy draws the line between yes and no."""

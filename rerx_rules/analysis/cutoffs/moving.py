@@ -1,0 +1,125 @@
+"""Moving the line between yes and no: to a target approval rate, or to a band that is referred to a person."""
+
+import math
+import warnings
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from rerx_rules.analysis.checking.promises import check_promises
+from rerx_rules.analysis.cutoffs.counts import HEADING, STALE, checked_weights, recounted
+from rerx_rules.analysis.cutoffs.outcomes import approved_rows, declining_outcome
+from rerx_rules.analysis.cutoffs.rule_lists import adverse_shares, approval_for, relabelled
+from rerx_rules.analysis.cutoffs.scorecards import SECONDS_TO_PROVE, points_at, split_rules, with_cut_offs
+from rerx_rules.analysis.solver.policies import SymbolicPolicy
+from rerx_rules.analysis.solver.prover import Prover
+from rerx_rules.analysis.solver.witnesses import Replay
+from rerx_rules.engine.columns import Floats
+from rerx_rules.engine.decide import decide_table
+from rerx_rules.engine.probabilities import classes_of
+from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.walk import flatten
+
+_NOTICEABLE_MISS = 0.01
+
+
+def with_refer_band(
+    policy: n.Policy,
+    low: float,
+    high: float,
+    *,
+    outcome: str = "refer",
+    data: Any = None,
+    target: Any = None,
+    sample_weight: Any = None,
+) -> n.Policy:
+    """Approve where the adverse class has a probability below `low`, decline above `high`, and otherwise refer.
+
+    `data` and `target`, the training rows and their classes, let a scorecard's `seen` be counted again.
+    """
+    require_band(low, high)
+    decline = declining_outcome(policy)
+    if outcome in (policy.adverse + (policy.outcomes or ())[:1]) or outcome in classes_of(policy):
+        raise RerxError(f'"{outcome}" already has a meaning in the policy; give the band another outcome')
+    if (data is None) != (target is None):
+        raise RerxError("counting `seen` again takes both the data and the target")
+    outcomes = [name for name in policy.outcomes or () if name != outcome]
+    outcomes.insert(min(map(outcomes.index, policy.adverse)), outcome)
+    moved = replace(policy, outcomes=tuple(outcomes))
+    if (odds := policy.odds) is not None:
+        steps = [(math.floor(points_at(odds, low)) + 1, outcomes[0]), (math.ceil(points_at(odds, high)), outcome)]
+        moved = recounted(with_cut_offs(moved, odds.score, steps), data, target, sample_weight)
+    else:
+        chosen = {
+            place: approval_for(policy, place) if risk < low else outcome if risk <= high else decline
+            for place, risk in adverse_shares(policy).items()
+        }
+        moved = relabelled(moved, chosen)
+    if all(arm.verdict.value != n.Text(outcome) for arm in flatten(moved)):
+        warnings.warn(f"no row can have a probability from {low:g} to {high:g}, so none is referred", stacklevel=2)
+    return _finished(moved, f"rows are referred where the probability of the adverse class is {low:g} to {high:g}.")
+
+
+def with_approval_rate(
+    policy: n.Policy, data: Any, rate: float, *, target: Any = None, sample_weight: Any = None
+) -> n.Policy:
+    """Approve the safest rows of `data`, in the share nearest to `rate` that the score or the rules allow.
+
+    `target`, the classes of those rows, lets a scorecard's `seen` be counted again.
+    """
+    require_rate(rate)
+    decline, decisions = declining_outcome(policy), decide_table(policy, data)
+    if not len(decisions.arm):
+        raise DataError("an approval rate needs some rows to measure it on")
+    shares = checked_weights(sample_weight, len(decisions.arm))
+    shares = shares / shares.sum()
+    if (odds := policy.odds) is not None:
+        fixed = len(flatten(replace(policy, rules=split_rules(policy, odds.score)[0], otherwise=None)))
+        movable = decisions.valid & (decisions.arm >= fixed)
+        wanted = rate - shares @ (approved_rows(decisions) & ~movable)
+        cut_off = _lowest_approved(np.floor(decisions.shown(odds.score)[movable]), shares[movable], wanted)
+        moved = with_cut_offs(policy, odds.score, [(cut_off, (policy.outcomes or ())[0])])
+        moved = recounted(moved, data, target, sample_weight)
+    else:
+        risks = adverse_shares(policy)
+        wanted = rate - shares @ (approved_rows(decisions) & ~np.isin(decisions.arm, list(risks)))
+        sizes = np.bincount(decisions.arm, shares, len(decisions.arms))[list(risks)].astype(np.float64)
+        least = _lowest_approved(-np.array(list(risks.values())), sizes, wanted)
+        moved = relabelled(
+            policy, {at: approval_for(policy, at) if -r >= least else decline for at, r in risks.items()}
+        )
+    reached = float(shares @ approved_rows(decide_table(moved, data)))
+    if abs(reached - rate) > _NOTICEABLE_MISS:
+        warnings.warn(f"the nearest approval rate to {rate:.1%} that these rules allow is {reached:.1%}", stacklevel=2)
+    return _finished(moved, f"set to approve {rate:.1%}; it approves {reached:.1%} of the rows that it was set on.")
+
+
+def require_rate(rate: object) -> None:
+    if not isinstance(rate, Real) or not 0 < float(rate) < 1:
+        raise RerxError(f"the approval rate must be a share between 0 and 1, such as 0.7, not {rate!r}")
+
+
+def require_band(low: object, high: object) -> None:
+    if not (isinstance(low, Real) and isinstance(high, Real) and 0 < float(low) < float(high) < 1):
+        raise RerxError(f"a refer band is two probabilities between 0 and 1, the lower first, not {low!r} and {high!r}")
+
+
+def _lowest_approved(merits: Floats, shares: Floats, wanted: float) -> float:
+    """The merit at and above which the shares add up most nearly to `wanted`. Ties stay together."""
+    distinct, groups = np.unique(merits, return_inverse=True)
+    at_least = np.bincount(groups, shares)[::-1].cumsum()[::-1]
+    choices = np.append(distinct, distinct.max(initial=0) + 1)
+    return float(choices[np.abs(np.append(at_least, 0) - wanted).argmin()])
+
+
+def _finished(policy: n.Policy, heading: str) -> n.Policy:
+    if policy.promises:
+        symbolic = SymbolicPolicy.over_valid_rows(policy, Prover(SECONDS_TO_PROVE))
+        for finding in check_promises(symbolic, Replay(policy)):
+            if finding.severity == "error":
+                warnings.warn(f"with the new cut-off, the {finding.message}", stacklevel=3)
+    comments = [each for each in policy.comments if not each.text.startswith(HEADING) or each.text == STALE.text]
+    return replace(policy, comments=(*comments, n.Comment(HEADING + heading)))

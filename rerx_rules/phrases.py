@@ -1,0 +1,43 @@
+"""Counts, shares and lists, as messages and reports write them."""
+
+from collections.abc import Iterable
+
+NOTHING = "–"
+NO_OUTCOME = "(no outcome)"
+NO_RULE = "(no rule)"
+
+
+def counted(count: int, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def percent(rate: float | None) -> str:
+    """Only none and all are written as 0% and 100%."""
+    if rate is None:
+        return NOTHING
+    return "<0.1%" if 1e-12 < rate < 0.0005 else ">99.9%" if 0.9995 <= rate < 1 - 1e-12 else f"{rate:.1%}"
+
+
+def part(count: int, total: int) -> str:
+    return percent(count / total if total else None)
+
+
+def between(interval: tuple[float, float] | None, form: str | None = None) -> str:
+    ends = [percent(end) if form is None else format(end, form) for end in interval or ()]
+    return " to ".join(ends) or NOTHING
+
+
+def series(parts: Iterable[str], conjunction: str = "and", *, most: int = 6) -> str:
+    """As in "a, b and 3 more". One part over `most` is named, since "1 more" would be no shorter."""
+    listed = list(parts)
+    if len(listed) > most + 1:
+        listed[most:] = [f"{len(listed) - most:,} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
+
+
+def list_names(names: Iterable[str]) -> str:
+    return series((f"`{name}`" for name in names), most=8)
+
+
+def outcome_name(outcome: str | None) -> str:
+    return NO_OUTCOME if outcome is None else outcome
