@@ -1,3 +1,5 @@
+"""`rerx audit`: a report on a portfolio."""
+
 import re
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
@@ -21,6 +23,7 @@ from rerx_rules.cli.git import load_version
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
+from rerx_rules.language.words import one_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,7 +87,7 @@ def audit(
     for concern in result.attention if output else ():
         # Rows that took the `invalid` outcome have had their warning.
         if (concern.code, concern.severity) != ("invalid-rows", "warning"):
-            note(f"{concern.severity}: {concern.message}")
+            note(f"{concern.severity}: {one_line(concern.message)}")
 
 
 def _parse_groups(settings: list[str]) -> dict[str, list[float] | None]:

@@ -1,3 +1,5 @@
+"""`rerx check`: prove a rule file's assertions, and find its faults."""
+
 from collections import Counter
 from dataclasses import asdict
 from enum import StrEnum
@@ -10,12 +12,14 @@ from rerx_rules.analysis.findings import CODES, Finding, describe_row, line_of
 from rerx_rules.cli.common import (
     FAILURE_STATUS,
     FINDINGS_STATUS,
+    FORMAT_OPTION,
     Output,
     RuleFiles,
     Timeout,
     describe_error,
     emit,
     emit_json,
+    format_for,
     note,
 )
 from rerx_rules.language import nodes as n
@@ -41,7 +45,7 @@ def check(
         list[str] | None, typer.Option(metavar="CODE", help="Leave out this finding. Repeatable.")
     ] = None,
     timeout: Timeout = 60,
-    report_format: Annotated[CheckFormat, typer.Option("--format", help="The form of the report.")] = CheckFormat.text,
+    report_format: Annotated[CheckFormat | None, FORMAT_OPTION] = None,
     output: Output = None,
 ) -> None:
     """Prove assertions, run tests, and find dead rules, gaps and needless conditions."""
@@ -64,7 +68,7 @@ def check(
         findings[path] = [finding for finding in found if finding.code not in (ignore or ())]
     is_broken = len(upheld) < len(findings)
     if not (is_broken and output):
-        _report(findings, upheld, report_format, output)
+        _report(findings, upheld, format_for(CheckFormat, report_format, output), output)
     is_faulty = any(finding.severity != "note" for found in findings.values() for finding in found)
     raise typer.Exit(FAILURE_STATUS if is_broken else FINDINGS_STATUS if is_faulty else 0)
 

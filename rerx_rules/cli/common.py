@@ -1,6 +1,5 @@
 """Options and output that the commands share."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import Annotated, TextIO, TypeVar
 
 import typer
 
+from rerx_rules.auditing.json_report import json_text
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import replacing
 from rerx_rules.render.layout import printable
@@ -45,7 +45,8 @@ Cost = Annotated[
     ),
 ]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="Leave undecided what takes longer to prove.")]
-Format = Annotated[ReportFormat, typer.Option("--format", help="The form of the report.")]
+FORMAT_OPTION = typer.Option("--format", help="The form of the report; else by -o's suffix, or text.")
+Format = Annotated[ReportFormat | None, FORMAT_OPTION]
 
 
 def format_for(formats: type[_Choice], asked: _Choice | None, output: Path | None) -> _Choice:
@@ -70,7 +71,7 @@ def emit(text: str, output: Path | None) -> None:
 
 
 def emit_json(report: object, output: Path | None) -> None:
-    emit(json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n", output)
+    emit(json_text(report), output)
 
 
 def note(message: str) -> None:

@@ -1,8 +1,21 @@
+"""`rerx evaluate`: rules against known results."""
+
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rerx_rules.cli.common import Bad, Cost, Format, Output, ReportFormat, Rules, emit, emit_json, parse_costs
+from rerx_rules.cli.common import (
+    Bad,
+    Cost,
+    Format,
+    Output,
+    ReportFormat,
+    Rules,
+    emit,
+    emit_json,
+    format_for,
+    parse_costs,
+)
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.language.files import load
 from rerx_rules.phrases import NO_RULE, between, part, percent
@@ -19,7 +32,7 @@ def evaluate(
     target: Annotated[str, typer.Option(metavar="COL", help="The column that holds what really happened.")],
     bad: Bad = None,
     cost: Cost = None,
-    report_format: Format = ReportFormat.text,
+    report_format: Format = None,
     output: Output = None,
 ) -> None:
     """Measure the rules against known results. Use rows that the rules were not learned from."""
@@ -27,7 +40,7 @@ def evaluate(
 
     policy, costs = load(rules), parse_costs(cost)
     result = evaluate(policy, *data.read_labelled(policy, target), bad=bad, costs=costs)
-    if report_format == ReportFormat.json:
+    if format_for(ReportFormat, report_format, output) == ReportFormat.json:
         emit_json(result.to_dict(), output)
     else:
         tables = (

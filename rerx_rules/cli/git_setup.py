@@ -1,3 +1,5 @@
+"""`rerx git-setup`: make git use rerx for rule files."""
+
 import os
 import shlex
 import sys

@@ -1,11 +1,13 @@
+"""`rerx integrate`: several rule sets to one."""
+
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from rerx_rules.analysis.notes import IntegrationNote
-from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, Timeout
-from rerx_rules.cli.simplify import emit_with_notes
+from rerx_rules.cli.common import Format, Output, ReportFormat, RuleFiles, Timeout, format_for
+from rerx_rules.cli.rule_output import emit_with_notes
 from rerx_rules.language.files import load
 
 
@@ -28,7 +30,7 @@ def integrate(
         Defaults | None, typer.Option(help="last: try the rules of every file before the first `otherwise`.")
     ] = None,
     timeout: Timeout = 60,
-    report_format: Format = ReportFormat.text,
+    report_format: Format = None,
     output: Output = None,
 ) -> None:
     """Join rule sets into one, earlier files first, and say what was dropped and where they conflict."""
@@ -42,4 +44,4 @@ def integrate(
         timeout=timeout,
         report=notes.append,
     )
-    emit_with_notes(policy, notes, report_format, output)
+    emit_with_notes(policy, notes, format_for(ReportFormat, report_format, output), output)

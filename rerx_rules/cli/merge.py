@@ -1,3 +1,5 @@
+"""`rerx merge`: three-way merging, by hand or as git's driver."""
+
 import re
 from pathlib import Path
 from typing import Annotated
@@ -5,8 +7,9 @@ from typing import Annotated
 import typer
 
 from rerx_rules.analysis.merging.markers import with_markers
-from rerx_rules.cli.common import FINDINGS_STATUS, Output, Timeout, emit, note
-from rerx_rules.language.files import dumps, loads, replacing
+from rerx_rules.cli.common import FINDINGS_STATUS, Output, Timeout, note
+from rerx_rules.cli.rule_output import emit_rules
+from rerx_rules.language.files import dumps, loads, read_rule_file, replacing
 
 
 def merge(
@@ -19,7 +22,7 @@ def merge(
 ) -> None:
     """Merge two edits of a rule file, rule by rule, and check that they work together."""
     paths = {"base": base, "ours": ours, "theirs": theirs}
-    saved = {side: path.read_bytes() for side, path in paths.items()}
+    saved = {side: read_rule_file(path) for side, path in paths.items()}
     labels = {side: f"{name} ({side})" if name else str(path) for side, path in paths.items()}
     try:
         text, conflicts = _merged(saved, labels, timeout)
@@ -30,7 +33,7 @@ def merge(
         raise
     if saved["ours"].count(b"\r\n") == saved["ours"].count(b"\n") > 0:
         text = re.sub(r"\r?\n", "\r\n", text)
-    emit(text, output)
+    emit_rules(text, output)
     for conflict in conflicts:
         note(f"{name or ours}: conflict: {conflict}")
     raise typer.Exit(FINDINGS_STATUS if conflicts else 0)

@@ -9,12 +9,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import FINDINGS_STATUS, Format, Output, ReportFormat, Rules, emit, emit_json, note
+from rerx_rules.cli.common import (
+    FINDINGS_STATUS,
+    Format,
+    Output,
+    ReportFormat,
+    Rules,
+    emit,
+    emit_json,
+    format_for,
+    note,
+)
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
+from rerx_rules.language.words import one_line
 from rerx_rules.phrases import counted
-from rerx_rules.render.layout import one_line
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.verifying.verify import Verification
@@ -36,7 +46,7 @@ def verify(
     key: Annotated[str | None, typer.Option(metavar="COL", help="Name rows by this column.")] = None,
     limit: Annotated[int | None, typer.Option(metavar="N", min=0, help="Read at most this many rows.")] = None,
     timeout: Annotated[float, typer.Option(metavar="SECONDS", help="The time for placing generated rows.")] = 60,
-    report_format: Format = ReportFormat.text,
+    report_format: Format = None,
     output: Output = None,
 ) -> None:
     """Check that a database decides a table's rows, and rows at every threshold, as the engine does. Only reads."""
@@ -47,7 +57,7 @@ def verify(
         raise RerxError(f"give one rule file, the table after --table, and the URL after --url or in {_URL_VARIABLE}")
     with counting_rows("compared") as advance:
         result = verify_table(load(rules), url, table, key=key, limit=limit, timeout=timeout, progress=advance)
-    if report_format is ReportFormat.json:
+    if format_for(ReportFormat, report_format, output) == ReportFormat.json:
         emit_json(result.to_dict(), output)
     else:
         emit("".join(f"{one_line(line)}\n" for line in _lines(result, key)), output)

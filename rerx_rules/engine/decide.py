@@ -16,6 +16,7 @@ from rerx_rules.engine.matching import first_matches
 from rerx_rules.engine.reasons import find_reasons
 from rerx_rules.engine.validity import InvalidRows, describe_fault, find_faults, is_clean
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.columns import result_columns
 from rerx_rules.language.errors import InvalidRowError, InvalidRowsWarning
 from rerx_rules.language.kinds import kinds_of_names
@@ -99,6 +100,7 @@ class Decisions:
 
 def decide_table(policy: n.Policy, data: Any, *, strict: bool = True) -> Decisions:
     """Unless `strict`, an invalid row of a policy with no `invalid` item has no outcome, as in SQL."""
+    require_policy(policy)
     frame = as_pandas(data)
     given = columns_named(frame, [item.name for item in policy.inputs])
     columns = {item.name: read_column(series, item.kind) for item, series in zip(policy.inputs, given, strict=True)}

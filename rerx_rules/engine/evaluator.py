@@ -8,6 +8,7 @@ import numpy as np
 
 from rerx_rules.engine.columns import Codes, Column, Floats, Mask, is_in
 from rerx_rules.language import nodes as n
+from rerx_rules.language.build import negation
 from rerx_rules.language.kinds import kind_of, kinds_of_names
 from rerx_rules.language.walk import children, definition_expressions, descendants, names_behind, names_in
 
@@ -15,7 +16,6 @@ from rerx_rules.language.walk import children, definition_expressions, descendan
 BLOCK_ROWS = 2**16
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 _QUANTIFIERS = {"at least": operator.ge, "at most": operator.le, "exactly": operator.eq}
 
 
@@ -135,9 +135,10 @@ class Evaluator:
         match e:
             case n.Compare(operator="=" | "!="):
                 return self._equal(e.left, e.right, truth == (e.operator == "="))
+            case n.Compare() if not truth:
+                return self._test(negation(e), True)
             case n.Compare():
-                ordering = _ORDERINGS[e.operator if truth else _OPPOSITES[e.operator]]
-                return self._full(ordering(self._quantity(e.left), self._quantity(e.right)))
+                return self._full(_ORDERINGS[e.operator](self._quantity(e.left), self._quantity(e.right)))
             case n.And() | n.Or():
                 join = operator.and_ if isinstance(e, n.And) == truth else operator.or_
                 result = self._where(e.operands[0], truth)

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.build import conjuncts
 from rerx_rules.language.words import format_name, format_number, format_value
 
@@ -30,6 +31,7 @@ def format_policy(policy: n.Policy, *, comments: bool = True) -> str:
 
 def policy_hash(policy: n.Policy) -> str:
     """The SHA-256 of the canonical text without comments, assertions and tests."""
+    require_policy(policy)
     return hashlib.sha256(format_policy(replace(policy, promises=()), comments=False).encode()).hexdigest()
 
 

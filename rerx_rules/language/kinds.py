@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 
 
 def kinds_of_names(policy: n.Policy) -> dict[str, n.Kind]:
+    require_policy(policy)
     kinds: dict[str, n.Kind] = {item.name: item.kind for item in policy.inputs}
     for definition in policy.definitions:
         kinds[definition.name] = kind_of(definition.value, kinds) if isinstance(definition, n.Let) else "number"

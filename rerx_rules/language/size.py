@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.walk import children, definition_expressions, flatten, rule_expressions
 
 
 def count_rules(policy: n.Policy) -> int:
     """The rules that give an outcome, defaults included."""
+    require_policy(policy)
     return len(flatten(policy))
 
 

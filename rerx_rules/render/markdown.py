@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.formatter import format_number, policy_hash
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.size import count_conditions, count_rules
@@ -22,6 +23,7 @@ _TRENDS = {
 
 def to_markdown(policy: n.Policy) -> str:
     """The inputs, definitions, rules, evidence, assertions and tests of a policy, in plain words."""
+    require_policy(policy)
     words = Wording(policy)
     return fill_template(
         "policy.md.jinja",

@@ -130,3 +130,9 @@ def test_blocks_and_skipped_rows_change_nothing(seed, monkeypatch):
     rng = random.Random(seed)
     policy = random_policy(rng, max_rules=30, depth=1)
     assert_agreement(policy, awkward_rows(policy, rng, 150, invalid_share=0.02, wrong_types=True), back_ends=["engine"])
+
+
+def test_every_absent_column_is_named():
+    policy = policy_of('otherwise "yes"', "input income: number input age: number input debt: number")
+    with pytest.raises(rx.DataError, match=r"no column `income` \(also absent: `debt`\); did you mean `Income`"):
+        rx.decide(policy, pd.DataFrame({"Income": [1], "age": [1]}))

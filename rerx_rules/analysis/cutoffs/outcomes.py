@@ -7,10 +7,12 @@ import numpy as np
 from rerx_rules.engine.decide import Decisions
 from rerx_rules.engine.probabilities import classes_of
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError
 
 
 def declining_outcome(policy: n.Policy) -> str:
+    require_policy(policy)
     if not policy.adverse or not policy.outcomes or policy.outcomes[0] in policy.adverse:
         raise RerxError("moving the cut-off needs an `adverse` item that names the worse outcomes, and not the best")
     return max(policy.adverse, key=policy.outcomes.index)

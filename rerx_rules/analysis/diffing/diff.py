@@ -13,6 +13,7 @@ from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.rows import Record, SymbolicRow
 from rerx_rules.analysis.solver.witnesses import Holds, Replay, find_record, polish
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,6 +73,7 @@ def diff(
     Rows that only one of the policies finds valid count too. With `data`, `impact` counts its rows in each
     old-to-new cell, and with `target` (a column's name, or values) it gives their rates of the class `bad`.
     """
+    require_policy(old, new)
     search = _Search(old, new, Prover(timeout))
     changes: list[Change] = []
     reason_changes: list[Change] = []

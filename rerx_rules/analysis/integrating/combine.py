@@ -6,6 +6,7 @@ from dataclasses import replace
 from rerx_rules.analysis.declarations import common_inputs, is_ordinary, narrowed
 from rerx_rules.analysis.notes import IntegrationNote, Report
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.formatter import format_input
 from rerx_rules.language.rewrite import renaming, rewrite_definition, rewrite_expressions, rewrite_rules, unused_name
@@ -15,6 +16,7 @@ from rerx_rules.language.words import format_value
 
 def align(policies: Sequence[n.Policy], report: Report) -> list[n.Policy]:
     """The same policies over common inputs, with no name that means two things."""
+    require_policy(*policies)
     first = policies[0]
     for number, policy in enumerate(policies, 1):
         if policy.outcomes != first.outcomes:

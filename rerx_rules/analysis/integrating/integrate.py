@@ -25,6 +25,8 @@ def integrate(
     `exact` decides as the first policy that gives an outcome, and drops only rules proved within `timeout` seconds
     never to fire. `defaults="last"`, which `paper` implies, tries every rule before the first top-level default.
     """
+    if isinstance(policies, n.Policy):
+        raise RerxError("`policies` is a list, as in rx.integrate([first, second])")
     if not policies:
         raise RerxError("there are no policies to integrate")
     if strategy not in ("exact", "paper"):

@@ -16,6 +16,7 @@ from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError, RuleFileError
 from rerx_rules.language.files import dumps, loads
 from rerx_rules.phrases import list_names
@@ -47,6 +48,7 @@ def merge(base: n.Policy, ours: n.Policy, theirs: n.Policy, *, timeout: float = 
 
     `timeout` is the seconds allowed for each check or comparison, of which there are at most four.
     """
+    require_policy(base, ours, theirs)
     if dumps(base) in (dumps(ours), dumps(theirs)):
         return theirs if dumps(ours) == dumps(base) else ours
     renames = Versions({}, find_renames(base, ours), find_renames(base, theirs))

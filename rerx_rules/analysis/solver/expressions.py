@@ -7,8 +7,7 @@ from rerx_rules.analysis.solver.logic import Formula, key_of
 from rerx_rules.analysis.solver.rows import SymbolicRow
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of, kinds_of_names
-
-_COUNT_COMPARATORS = {"at least": ">=", "at most": "<=", "exactly": "="}
+from rerx_rules.render.plan import COUNT_COMPARATORS
 
 
 class Amount(NamedTuple):
@@ -147,7 +146,7 @@ class SymbolicExpressions:
             case n.Count():
                 count = self._score(n.Score("", 0.0, tuple(n.ScoreLine("add", 1.0, member) for member in e.operands)))
                 return self._when_present(
-                    arithmetic.compare(count.double, _COUNT_COMPARATORS[e.quantifier], arithmetic.constant(e.count))
+                    arithmetic.compare(count.double, COUNT_COMPARATORS[e.quantifier], arithmetic.constant(e.count))
                 )
             case n.Number() | n.Text() | n.Negate() | n.Arithmetic() | n.Fill():
                 raise TypeError(f"not a condition: {e}")

@@ -7,6 +7,7 @@ from rerx_rules.analysis.solver.logic import Formula
 from rerx_rules.analysis.solver.prover import Prover
 from rerx_rules.analysis.solver.rows import SymbolicRow
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.walk import Arm, flatten
 
 
@@ -20,6 +21,7 @@ class SymbolicPolicy:
 
     @classmethod
     def over_valid_rows(cls, policy: n.Policy, prover: Prover) -> "SymbolicPolicy":
+        require_policy(policy)
         return cls(policy, SymbolicRow(prover, [policy.inputs]))
 
     def variant(self, policy: n.Policy) -> "SymbolicPolicy":

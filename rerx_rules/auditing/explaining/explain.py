@@ -17,6 +17,7 @@ from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import as_pandas
 from rerx_rules.engine.reasons import find_reasons
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.formatter import policy_hash
 from rerx_rules.render.reasons import Reason
@@ -77,6 +78,7 @@ def explain(policy: n.Policy, record: Any, *, fixed: Iterable[str] = (), timeout
     `record` is a mapping, a pandas row or a table of one row. The change leaves the `fixed` inputs alone, and the
     search for it stops after `timeout` seconds.
     """
+    require_policy(policy)
     names = [item.name for item in policy.inputs]
     fixed = list(dict.fromkeys([fixed] if isinstance(fixed, str) else fixed))
     for name in fixed:

@@ -13,6 +13,7 @@ from rerx_rules.auditing.log.values import restored
 from rerx_rules.auditing.log.verdicts import as_stored
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import DataError, did_you_mean
 from rerx_rules.language.formatter import policy_hash
 from rerx_rules.phrases import list_names
@@ -43,6 +44,7 @@ class Comparison:
 
 class Comparer:
     def __init__(self, new: n.Policy, on_change: Callable[[Entry], None] | None) -> None:
+        require_policy(new)
         self._new, self._on_change = new, on_change
         self._cells: Counter[tuple[str | None, str | None, bool]] = Counter()
         self._left_out: Counter[str] = Counter()

@@ -18,9 +18,10 @@ from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.frames import column_named
 from rerx_rules.engine.record import decider
 from rerx_rules.language import nodes as n
-from rerx_rules.language.columns import MOST_REASONS, result_columns
+from rerx_rules.language.columns import result_columns
 from rerx_rules.language.errors import DataError
 from rerx_rules.language.formatter import format_policy, policy_hash
+from rerx_rules.language.limits import MAX_REASONS
 
 _BATCH_ROWS = 2**13
 
@@ -60,7 +61,7 @@ class DecisionLog:
         """What `rx.decider` gives, but the function logs each record, with its `keep` keys, before it returns."""
         result_columns(policy, keep, show, reasons)
         for_caller = decider(policy, show=show, reasons=reasons)
-        for_log = decider(policy, reasons=MOST_REASONS if policy.adverse else 0)
+        for_log = decider(policy, reasons=MAX_REASONS if policy.adverse else 0)
         text, names, keep = _text_of(policy), [item.name for item in policy.inputs], list(keep)
         opening = _opening(text)
 
@@ -70,7 +71,7 @@ class DecisionLog:
             values = {name: restored(value) for name, value in inputs.items()}
             decision, logged = for_caller(values), for_log(values)
             every = logged.reasons if policy.adverse else ()
-            if len(every) == MOST_REASONS:
+            if len(every) == MAX_REASONS:
                 every = verdicts_of(decide_table(policy, restored_table([inputs], names))).reasons[0]
             rest = members(kept=kept, inputs=inputs, outcome=stored(logged.outcome), rule=logged.rule, reasons=every)
             self._appender.append(text, [f"{opening},{rest}"])

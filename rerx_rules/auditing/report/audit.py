@@ -19,6 +19,7 @@ from rerx_rules.auditing.report.observed import Observed, Performance, measure_p
 from rerx_rules.auditing.report.proofs import Promise, prove
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import DataError, InvalidRowsWarning
 from rerx_rules.language.files import dumps
 from rerx_rules.language.formatter import policy_hash
@@ -150,6 +151,7 @@ def _decide_baseline(policy: n.Policy, baseline: Any) -> Decisions:
 
 
 def _swaps(previous: n.Policy, data: Any, decisions: Decisions, observed: Observed | None) -> Swaps:
+    require_policy(previous)
     rows: pd.DataFrame = decisions.data if data is None else data
     if len(rows) != len(decisions.data):
         raise DataError("`previous_data` must hold the same rows as the data")

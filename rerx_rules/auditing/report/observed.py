@@ -19,7 +19,7 @@ from rerx_rules.language.labels import class_text
 from rerx_rules.metrics.calibration import Calibration, calibration
 from rerx_rules.metrics.intervals import Share, share
 from rerx_rules.metrics.ranking import Ranking, ranking
-from rerx_rules.tables.values import _NO_VALUE
+from rerx_rules.tables.markers import NO_VALUE
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def measure_performance(
     prices = {class_text(label): float(cost) for label, cost in costs.items()}
     familiar = {*policy.outcomes, *classes_of(policy), *prices, *([] if named is None else [class_text(named)])}
     truth = read_truth(target, decisions)
-    truth = _without(truth, [c for c in truth.classes if c not in familiar and c.strip().lower() in _NO_VALUE])
+    truth = _without(truth, [c for c in truth.classes if c not in familiar and c.strip().lower() in NO_VALUE])
     if not truth.classes:
         return None, None
     bad = _bad_class(policy, truth, named)

@@ -17,6 +17,7 @@ from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import absent_columns
 from rerx_rules.engine.validity import InvalidRows
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.formatter import policy_hash
 from rerx_rules.render.dialects import Dialect
@@ -73,6 +74,7 @@ def verify(
     `url` is a database URL or a SparkSession. `key` is a column to name rows by, and `limit` the most rows to read.
     `timeout` bounds the seconds spent placing generated rows. `progress` is called with each further number of rows.
     """
+    require_policy(policy)
     if limit is not None and limit < 0:
         raise RerxError(f"the limit is a number of rows, not {limit}")
     with open_database(url) as database:

@@ -135,3 +135,12 @@ def test_regression_rows_move_up_or_down():
 
 def test_a_hard_case_is_undecided():
     assert rx.diff(pigeonhole(16), pigeonhole(16, "yes"), timeout=0.3).equivalent is None
+
+
+@pytest.mark.parametrize("edit", [("at a", "at c"), ("20.0000001", "20.0000002")])
+def test_every_edit_to_the_odds_is_reported(edit):
+    odds = 'odds "yes" to "no": 20.0000001 at a = 500 doubling every 20'
+    scores = "score a { start 0 add 1 if x > 1 } score c { start 0 add 1 if y > 1 }"
+    old, new = (policy_of(f'{scores} {each} otherwise "yes"') for each in (odds, odds.replace(*edit)))
+    (found,) = rx.diff(old, new).other_edits
+    assert found.old == odds.removeprefix("odds ")

@@ -188,6 +188,12 @@ def test_a_driver_that_quotes_the_password_is_masked(monkeypatch):
         rx.verify(POLICY, "mysql://me:p%40ss@/db", "t")
 
 
+def test_every_absent_column_is_named(sqlite):
+    table = sqlite.table("X REAL, ident TEXT", "(1, 'a')")
+    with pytest.raises(rx.DataError, match=r"no column `n` \(also absent: `s`, `b` and `id`\)$"):
+        rx.verify(POLICY, sqlite.url, table, key="id")
+
+
 def test_running_out_of_time_is_reported():
     assert generate_probes(POLICY, 1e-9).unplaced > 0
 
