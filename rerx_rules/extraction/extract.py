@@ -8,6 +8,7 @@ from pandas.api.types import is_bool_dtype, is_numeric_dtype
 from rerx_rules.extraction.intake import as_frame, known_columns
 from rerx_rules.extraction.methods.base import PolicyEstimator
 from rerx_rules.extraction.methods.registry import ESTIMATORS, REGRESSION, methods_with
+from rerx_rules.extraction.settings import require_column_name
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
 
@@ -27,6 +28,8 @@ def extract(
     target holds classes if it has at most 20 values, all whole, or if `task` is "classify". For any other, and if
     `task` is "regress", `auto` means `refann`.
     """
+    require_column_name("target", target)
+    require_column_name("weight", weight)
     frame = as_frame(data)
     column = _one_column(frame, target, "to use as the target")
     method = method_for(frame[column], method, task)

@@ -8,14 +8,12 @@ import typer
 from rerx_rules.cli.common import Output, emit, note, parse_costs
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.extract import options as flags
+from rerx_rules.cli.extract.checks import require_flags, require_plot
 from rerx_rules.cli.extract.options import option
 from rerx_rules.cli.extract.retraining import retrained_text
-from rerx_rules.cli.extract.summary import regression_summary, summary
-from rerx_rules.language.errors import RerxError
+from rerx_rules.cli.extract.summary import summary
 from rerx_rules.language.files import dump, dumps
 from rerx_rules.language.nodes import Policy
-
-_METHODS_HELP = "auto (the default), scorecard, rerx, ensemble, decompositional, mofn, oblique, refne or refann."
 
 
 @with_data_options
@@ -26,7 +24,7 @@ def extract(
     old: Annotated[
         Path | None, typer.Option("--from", metavar="RULES", help="Retrain this file, changing as little as possible.")
     ] = None,
-    method: Annotated[str | None, option("NAME", _METHODS_HELP)] = None,
+    method: flags.Method = None,
     seed: Annotated[int, option("N", "The same data and seed give the same file.", min=0, max=2**32 - 1)] = 0,
     max_conditions: Annotated[int | None, option("N", "A hard limit on size; 32 if not given.", min=0)] = None,
     task: Annotated[str | None, option("classify|regress", "What a numeric target holds.")] = None,
@@ -54,9 +52,9 @@ def extract(
 ) -> None:
     """Learn a rule file from labelled rows."""
     from rerx_rules.analysis.cutoffs.moving import with_refer_band
-    from rerx_rules.extraction import extract as methods
-    from rerx_rules.extraction.figures import plot_format
-    from rerx_rules.extraction.methods.base import DEFAULT_MAX_CONDITIONS
+    from rerx_rules.extraction.extract import extract as fit_method
+    from rerx_rules.extraction.extract import is_regression, method_for
+    from rerx_rules.extraction.settings import DEFAULT_MAX_CONDITIONS
 
     costs, codes = parse_costs(cost), flags.parse_special(special)
     settings: dict[str, Any] = {
@@ -82,27 +80,25 @@ def extract(
         return
     method = "auto" if method is None else method
     given = {name: value for name, value in settings.items() if value is not None}
-    regress = methods.is_regression(method, task)
+    regress = is_regression(method, task)
     if method != "auto":
-        _require_flags(method, given, refer_band, save_stages)
+        require_flags(method, given, refer_band, save_stages)
     if plot is not None:
-        if method in ("scorecard", "rerx", "ensemble"):
-            raise RerxError(f"--plot has nothing to draw for --method {method}")
-        plot_format(plot)
+        require_plot(method, plot)
     quantities = [*(numeric or ()), *codes, *([] if weight is None else [weight])]
     frame, labels = data.read_for_learning(
         target, categorical=categorical or (), numeric=quantities, ignore=ignore or (), regress=regress
     )
     frame[target] = labels
-    method = methods.method_for(frame[target], method, task)
+    method = method_for(frame[target], method, task)
     # What `auto` can honour is known only once the target has been seen.
-    _require_flags(method, given, refer_band, save_stages)
+    require_flags(method, given, refer_band, save_stages)
     if refer_band is not None:
         if costs:
             note("warning: the refer band sets the cut-offs, so the costs do not")
         # The band's second cut-off is one of the conditions allowed.
         given["max_conditions"] = max(given.get("max_conditions", DEFAULT_MAX_CONDITIONS) - 1, 0)
-    model = methods.extract(
+    model = fit_method(
         frame, target, method=method, task=task, weight=weight, random_state=seed, verbose=not quiet, **given
     )
     policy = model.policy_
@@ -114,42 +110,7 @@ def extract(
     if plot is not None:
         (model.selection_ if hasattr(model, "selection_") else model.network_).plot(plot)
     if not quiet:
-        if hasattr(model, "selection_"):
-            note(model.selection_.describe())
-        if hasattr(model, "fidelity_"):
-            fidelity = f"R² {model.fidelity_:.3f}" if policy.outcomes is None else f"{model.fidelity_:.1%}"
-            note(f"Connections left after pruning: {model.connections_}. Fidelity on the training rows: {fidelity}.")
-        if policy.outcomes is None:
-            note(regression_summary(policy, model.predict(frame), labels))
-        else:
-            note(summary(policy, costs, is_weighted=weight is not None))
-
-
-def _require_flags(method: str, given: dict[str, Any], band: tuple[float, float] | None, stages: Path | None) -> None:
-    from rerx_rules.extraction.methods.registry import METHODS, REGRESSION, methods_with
-
-    needs = {} if band is None else {"refer_band": list(METHODS)}
-    needs |= {name: methods_with(name) for name in given}
-    if stages is not None:
-        needs["save_stages"] = ["ensemble"]
-    for name, able in needs.items():
-        if method not in able:
-            flag = "cost" if name == "costs" else name.removeprefix("n_").replace("_", "-")
-            if method == REGRESSION:
-                raise RerxError(f"--{flag} needs a target of classes, and this one is read as a number; see --task")
-            raise RerxError(f"--{flag} needs --method {' or '.join(able)}")
-    if band is not None:
-        _require_refer_band(band, given)
-
-
-def _require_refer_band(band: tuple[float, float], given: dict[str, Any]) -> None:
-    from rerx_rules.analysis.cutoffs.moving import require_band
-
-    require_band(*band)
-    if "adverse" not in given:
-        raise RerxError("--refer-band needs --adverse, the class whose probability it bounds")
-    if "approval_rate" in given:
-        raise RerxError("--refer-band and --approval-rate both set the cut-off; give one of them")
+        note(summary(model, policy, frame, labels, costs, is_weighted=weight is not None))
 
 
 def _counted_rows(frame: Any, target: str, weight: str | None) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The flags of `rerx extract` that only some users need, by help panel."""
+"""The flags of `rerx extract`, by help panel."""
 
 import math
 from pathlib import Path
@@ -14,6 +14,12 @@ COLUMNS, LENDING, SCORECARD, RERX = "Columns", "Lending", "Scorecard", "Re-RX an
 def option(metavar: str, text: str, panel: str | None = None, **settings: Any) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **settings)
 
+
+# Written out, since the list of methods takes scikit-learn to import.
+Method = Annotated[
+    str | None,
+    option("NAME", "auto (the default), scorecard, rerx, ensemble, decompositional, mofn, oblique, refne or refann."),
+]
 
 Ignore = Annotated[list[str] | None, option("COL", "Leave this column out. Repeatable.", COLUMNS)]
 Categorical = Annotated[list[str] | None, option("COL", "This column holds codes. Repeatable.", COLUMNS)]
@@ -48,6 +54,10 @@ SampleProportion = Annotated[
     float | None, option("SHARE", "The share of its rows on which each stage trains; 1 if not given.", RERX)
 ]
 SaveStages = Annotated[Path | None, option("FOLDER", "Write stage1.rules, stage2.rules and so on here.", RERX)]
+
+
+def flag_for(setting: str) -> str:
+    return "--cost" if setting == "costs" else f"--{setting.removeprefix('n_').replace('_', '-')}"
 
 
 def parse_special(settings: list[str] | None) -> dict[str, list[float]]:

@@ -1,14 +1,18 @@
 """`rerx extract --from`: an old rule file and new data to a new rule file."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rerx_rules.cli.common import note
 from rerx_rules.cli.data import DataSource
-from rerx_rules.language.errors import RerxError
-from rerx_rules.language.files import dumps, loads
+from rerx_rules.cli.extract.options import flag_for
+from rerx_rules.language.errors import DataError, RerxError
+from rerx_rules.language.files import dumps, loads, read_rule_file
 
 _HONOURED = ("max_conditions", "costs")
 
@@ -29,23 +33,21 @@ def retrained_text(
 
     for name, value in settings.items():
         if value is not None and name not in _HONOURED:
-            flag = name.removeprefix("n_").replace("_", "-")
-            raise RerxError(f"--{flag} cannot be honoured with --from, since the old file settles it")
+            raise RerxError(f"{flag_for(name)} cannot be honoured with --from, since the old file settles it")
     ignore, categorical, numeric = columns["ignore"], columns["categorical"], columns["numeric"]
-    text = path.read_bytes()
+    text = read_rule_file(path)
     old = loads(text, name=str(path))
     declared = [item.name for item in old.inputs]
     for name in (*ignore, *categorical, *numeric):
         if name in declared:
             raise RerxError(f"`{name}` is read as {path} declares it; edit that file to change or remove the input")
-    if data.path == "-" or Path(data.path).is_fifo():
-        raise RerxError("--from reads the data twice, so it needs a file, not a pipe")
     weights = [] if weight is None or weight in declared else [weight]
-    frame, labels = data.read_for_learning(
-        target, categorical=categorical, numeric=[*numeric, *weights], ignore=[*ignore, *declared]
-    )
-    # The first reading has given the notes on the file.
-    frame[declared] = replace(data, note=lambda _: None).read(old).inputs
+    with _readable_twice(data) as source:
+        frame, labels = source.read_for_learning(
+            target, categorical=categorical, numeric=[*numeric, *weights], ignore=[*ignore, *declared]
+        )
+        # The first reading has given the notes on the file.
+        frame[declared] = replace(source, note=lambda _: None).read(old).inputs
     frame[target] = labels
     new = retrain(
         old,
@@ -57,3 +59,23 @@ def retrained_text(
         **{name: settings[name] for name in _HONOURED},
     )
     return text.decode() if new is old else dumps(new)
+
+
+@contextmanager
+def _readable_twice(data: DataSource) -> Iterator[DataSource]:
+    """A file as it is, and a pipe as a temporary copy. Messages still name what the user gave."""
+    is_standard_input = data.path == "-"
+    if not is_standard_input and not Path(data.path).is_fifo():
+        yield data
+        return
+    with TemporaryDirectory() as folder:
+        copy = Path(folder, "data")
+        copy.write_bytes(sys.stdin.buffer.read() if is_standard_input else Path(data.path).read_bytes())
+
+        def renamed(message: object) -> str:
+            return str(message).replace(str(copy), "standard input" if is_standard_input else data.path)
+
+        try:
+            yield replace(data, path=str(copy), note=lambda message: data.note(renamed(message)))
+        except DataError as error:
+            raise DataError(renamed(error)) from None

@@ -10,17 +10,32 @@ from rerx_rules.language.walk import flatten
 _CAUTION = "New rows usually do worse: measure them with `rerx evaluate`."
 
 
+def summary(model: Any, policy: Policy, frame: Any, target: Any, costs: dict[str, float], *, is_weighted: bool) -> str:
+    """`policy` is the fitted model's own, or that with a refer band."""
+    parts = [model.selection_.describe()] if hasattr(model, "selection_") else []
+    if hasattr(model, "fidelity_"):
+        fidelity = f"R² {model.fidelity_:.3f}" if policy.outcomes is None else f"{model.fidelity_:.1%}"
+        parts.append(
+            f"Connections left after pruning: {model.connections_}. Fidelity on the training rows: {fidelity}."
+        )
+    if policy.outcomes is None:
+        parts.append(_regression_summary(policy, model.predict(frame), target))
+    else:
+        parts.append(_class_summary(policy, costs, is_weighted))
+    return "\n".join(parts)
+
+
 def _size(policy: Policy) -> str:
     return f"Rules: {count_rules(policy)}. Conditions: {count_conditions(policy)}. Inputs: {len(policy.inputs)}."
 
 
-def regression_summary(policy: Policy, predicted: Any, target: Any) -> str:
+def _regression_summary(policy: Policy, predicted: Any, target: Any) -> str:
     error, spread = ((predicted - target) ** 2).mean() ** 0.5, target.std(ddof=0)
     fit = f"RMSE on the {len(target):,} training rows: {error:,.6g}; always the mean would give {spread:,.6g}."
     return "\n".join([_size(policy), fit, _CAUTION, f"An invalid row gets the mean, {policy.invalid:,.12g}."])
 
 
-def summary(policy: Policy, costs: dict[str, float], *, is_weighted: bool) -> str:
+def _class_summary(policy: Policy, costs: dict[str, float], is_weighted: bool) -> str:
     cells: Counter[tuple[str, str]] = Counter()
     for verdict in (arm.verdict for arm in flatten(policy)):
         if isinstance(verdict.value, Text):

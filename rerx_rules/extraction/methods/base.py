@@ -1,36 +1,31 @@
 """What every estimator shares: reading the data, and predicting from the policy alone."""
 
 import inspect
-import json
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from rerx_rules.analysis.cutoffs.moving import require_rate, with_approval_rate
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import probabilities_of
-from rerx_rules.extraction.arrays import Floats
+from rerx_rules.extraction.arrays import Floats, one_thread
 from rerx_rules.extraction.intake import as_frame, in_fixed_order, read_dataset, read_labels
-from rerx_rules.extraction.preparing.constraints import prove_assertions
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import DEFAULT_MAX_CONDITIONS, require_whole, seeded_generator, setting_text
 from rerx_rules.extraction.suspects import warn_of_suspects
+from rerx_rules.extraction.writing.assertions import prove_assertions
 from rerx_rules.extraction.writing.finishing import finish
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.labels import class_text
-
-DEFAULT_MAX_CONDITIONS = 32
 
 # What a method has to take part in, and so may be unable to honour.
 OPTIONS = frozenset({"costs", "sample_weight", "approval_rate", "special", "directions"})
@@ -40,26 +35,12 @@ _UNLISTED_SETTINGS = {"adverse", "approval_rate", "categorical", "ignore", "spec
 _ALWAYS_LISTED = {"max_conditions", "random_state"}
 
 
-def require_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise RerxError(f"{name} must be a whole number of at least {least}, not {value!r}")
-
-
-def require_hidden_units(value: Any) -> None:
-    """`None` leaves the number to the method."""
-    if value is not None:
-        require_whole("hidden_units", value, 1)
-
-
-def require_share(name: str, value: Any, *, zero: bool = True) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (zero or value):
-        raise RerxError(f"{name} must be {'from 0 to' if zero else 'above 0 and at most'} 1, not {value!r}")
-
-
 class PolicyEstimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose whole model is `policy_`."""
 
     method: ClassVar[str]
+    has_plot: ClassVar[bool] = False
+    """Whether `fit` leaves a `selection_` or a `network_` to plot."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -88,10 +69,10 @@ class PolicyEstimator(BaseEstimator):  # type: ignore[misc]
     def _heading(self, rows: int, *, is_weighted: bool = False) -> list[str]:
         defaults = inspect.signature(type(self)).parameters
         settings = [
-            f"{name}={_written(value)}"
+            f"{name}={setting_text(value)}"
             for name, value in self.get_params().items()
             if name in _ALWAYS_LISTED
-            or (name not in _UNLISTED_SETTINGS and _written(value) != _written(defaults[name].default))
+            or (name not in _UNLISTED_SETTINGS and setting_text(value) != setting_text(defaults[name].default))
         ]
         source = f"{rows} weighted rows" if is_weighted else f"{rows} rows"
         return [f"Extracted from {source} by the method {self.method}.", f"Settings: {', '.join(settings)}"]
@@ -162,9 +143,8 @@ class PolicyClassifier(ClassifierMixin, PolicyEstimator, ABC):  # type: ignore[m
         self._require_honoured(data, sample_weight)
         data = in_fixed_order(data)
         warn_of_suspects(data)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-        # The matrices are too small to share out, and threads would make the sums depend on the machine.
-        with threadpool_limits(limits=1, user_api="blas"):
+        rng = seeded_generator(self.random_state)
+        with one_thread():
             draft = self._learn(data, rng, Progress(self.verbose))
         heading = self._heading(len(data.labels), is_weighted=sample_weight is not None)
         self.policy_ = self._finished(draft, data, heading)
@@ -199,17 +179,3 @@ class PolicyClassifier(ClassifierMixin, PolicyEstimator, ABC):  # type: ignore[m
 
     def _class_texts(self) -> list[str]:
         return [class_text(label) for label in self.classes_]
-
-
-def _written(setting: object) -> str:
-    """On one line, and the same in every run."""
-    if setting is None or isinstance(setting, Real):
-        return str(setting).removesuffix(".0")
-    if isinstance(setting, str):
-        return json.dumps(setting, ensure_ascii=not setting.isprintable())
-    if isinstance(setting, Mapping):
-        pairs = sorted(f"{_written(class_text(key))}: {_written(value)}" for key, value in setting.items())
-        return f"{{{', '.join(pairs)}}}"
-    if isinstance(setting, Collection):
-        return f"[{', '.join(sorted(map(_written, setting)))}]"
-    return type(setting).__name__

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.methods.base import PolicyClassifier, require_hidden_units
-from rerx_rules.extraction.networks.drawing import NetworkSketch
-from rerx_rules.extraction.networks.encoding import PrunedNetwork
+from rerx_rules.extraction.methods.base import PolicyClassifier
+from rerx_rules.extraction.networks.training import PrunedNetwork
+from rerx_rules.extraction.plots.network_sketch import NetworkSketch
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import require_hidden_units
 from rerx_rules.language import nodes as n
 
 
@@ -19,6 +20,8 @@ from rerx_rules.language import nodes as n
 class NetworkRuleClassifier(PolicyClassifier):
     """After `fit`, `connections_` counts what pruning left of the network, and `fidelity_` is the share of the
     training rows on which the policy gives the network's class. `network_.plot(path)` draws it."""
+
+    has_plot = True
 
     hidden_units: int | None = None
 
@@ -37,7 +40,7 @@ class NetworkRuleClassifier(PolicyClassifier):
     def _finished(self, draft: n.Policy, data: Dataset, heading: Sequence[str]) -> n.Policy:
         policy, pruned = super()._finished(draft, data, heading), self._pruned
         del self._pruned
-        by_network = pruned.classes[pruned.network.classify(pruned.encoding.inputs(data.rows))]
+        by_network = pruned.classify(data.rows)
         by_rules = decide_table(policy, data.frame).outcomes().codes
         self.network_ = NetworkSketch.of_classifier(pruned, data)
         self.connections_ = pruned.network.connections

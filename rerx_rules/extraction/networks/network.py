@@ -81,10 +81,10 @@ def class_targets(labels: Rows, classes: int) -> Floats:
     return np.asarray(labels[:, None] == (np.arange(classes) if classes > 2 else 1), dtype=np.float64)
 
 
-def cross_entropy(logits: Floats, examples: Examples) -> float:
-    """Summed over rows and outputs."""
-    losses = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - examples.targets * logits
-    return float((examples.weights @ losses).sum())
+def cross_entropy(logits: Floats, targets: Floats, weights: Floats) -> float:
+    """Summed over rows, and over outputs if there are several."""
+    losses = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - targets * logits
+    return float((weights @ losses).sum())
 
 
 def mean_squared_error(outputs: Floats, examples: Examples) -> float:
@@ -94,13 +94,13 @@ def mean_squared_error(outputs: Floats, examples: Examples) -> float:
 def misfit(outputs: Floats, examples: Examples) -> float:
     """The negative log likelihood, less a constant. Quantities are judged at the variance that their errors have."""
     if examples.noise is None:
-        return cross_entropy(outputs, examples)
+        return cross_entropy(outputs, examples.targets, examples.weights)
     return float(examples.weights.sum() / 2 * np.log(mean_squared_error(outputs, examples) + LEAST_NOISE))
 
 
 def _loss_and_errors(outputs: Floats, examples: Examples) -> tuple[float, Floats]:
     if examples.noise is None:
-        return cross_entropy(outputs, examples), expit(outputs) - examples.targets
+        return cross_entropy(outputs, examples.targets, examples.weights), expit(outputs) - examples.targets
     loss = examples.weights.sum() * mean_squared_error(outputs, examples) / (2 * examples.noise)
     return float(loss), (outputs - examples.targets) / examples.noise
 

@@ -9,17 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rerx_rules.analysis.checking.promises import check_promises
-from rerx_rules.analysis.solver.policies import SymbolicPolicy
-from rerx_rules.analysis.solver.prover import Prover
-from rerx_rules.analysis.solver.witnesses import Replay
 from rerx_rules.extraction.arrays import Floats
 from rerx_rules.extraction.preparing.dataset import Attribute
-from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.labels import class_text
-
-_SECONDS_TO_PROVE = 60
 
 
 def known_class(label: object, classes: Iterable[str], role: str) -> str:
@@ -66,19 +59,3 @@ def with_direction(attribute: Attribute, direction: int) -> Attribute:
     if attribute.type == "text":
         raise DataError(f"`{attribute.name}` is text, which has no order; a direction needs numbers or booleans")
     return replace(attribute, direction=direction)
-
-
-def direction_assertion(attribute: Attribute) -> n.TrendAssertion:
-    subject = attribute.name if attribute.type == "boolean" else f"more {attribute.name}"
-    if attribute.direction > 0:
-        return n.TrendAssertion(f"{subject} never hurts", "never worsens with", n.Name(attribute.name))
-    return n.TrendAssertion(f"{subject} never helps", "never improves with", n.Name(attribute.name))
-
-
-def prove_assertions(policy: n.Policy) -> None:
-    if policy.promises:
-        for finding in check_promises(
-            SymbolicPolicy.over_valid_rows(policy, Prover(_SECONDS_TO_PROVE)), Replay(policy)
-        ):
-            if finding.severity == "error":
-                raise RerxError(f"the rules that were learned cannot be used: the {finding.message}")

@@ -62,6 +62,10 @@ class Attribute:
     def named(self, codes: frozenset[int]) -> list[n.Value]:
         return [level for code, level in enumerate(self.levels or ()) if code in codes]
 
+    def subset(self, rows: Rows) -> Attribute:
+        special = {code: holders[rows] for code, holders in self.special.items()}
+        return replace(self, values=self.values[rows], special=special)
+
     def declaration(self) -> n.Input:
         allowed = None if self.type == "boolean" else self.levels
         return n.Input(self.name, self.type, self.optional, allowed=allowed, special=tuple(self.special))
@@ -84,10 +88,24 @@ class Dataset:
     def rows(self) -> Rows:
         return np.arange(len(self.labels))
 
+    def subset(self, rows: Rows) -> Dataset:
+        attributes = tuple(attribute.subset(rows) for attribute in self.attributes)
+        return replace(
+            self,
+            frame=self.frame.iloc[rows],
+            attributes=attributes,
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+        )
+
     def weighted_by(self, costs: Floats) -> Dataset:
         """The same total weight, shared so that the fewest errors here are the least cost."""
         weights = self.weights * costs[self.labels]
         return replace(self, weights=weights * (self.weights.sum() / weights.sum()), costs=np.ones(len(costs)))
+
+    def accuracy(self, decided: Rows) -> float:
+        """The share of the weight on which `decided` is the label."""
+        return float(np.average(decided == self.labels, weights=self.weights))
 
     def counts(self, rows: Rows) -> Floats:
         """The weight of each class."""

@@ -1,10 +1,14 @@
-"""What counts as clear evidence."""
+"""What counts as clear evidence, and how it is reported."""
 
 import math
+from collections.abc import Callable
+from typing import TypeAlias
 
 from scipy.stats import chi2
 
 from rerx_rules.extraction.arrays import Floats
+
+Report: TypeAlias = Callable[[str], None]
 
 # How often chance alone may pass for evidence, among all the changes of one kind that are tried.
 _FALSE_ALARMS = 0.002

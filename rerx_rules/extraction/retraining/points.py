@@ -9,10 +9,11 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from rerx_rules.extraction.arrays import Floats, Mask
+from rerx_rules.extraction.networks.network import cross_entropy
 from rerx_rules.extraction.retraining.evidence import needed
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines
-from rerx_rules.extraction.scoring.logistic import cross_entropy, curvature, ridges
+from rerx_rules.extraction.scoring.logistic import curvature, ridges
 from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
 
 Key: TypeAlias = int | Line
@@ -164,15 +165,16 @@ class Reviser:
         offered += paired_lines(table, added, gradient, hessian, needed(len(offered) ** 2))
         kept = [place for place in range(len(self.old)) if place not in revision.dropped]
         keys = list(dict.fromkeys([*revision.shifts, *kept, *(k for k in offered if table.sign(k) is not None)]))
-        design, fitted = self._design(keys), np.array([revision.start, *revision.shifts.values()])
-        matrix = curvature(design, hessian)
-        problem = Quadratic(
-            matrix + np.diag(ridges(len(keys)) + 1e-6 * np.diag(matrix)),
-            design @ gradient.astype(np.float32) + matrix[:, : len(fitted)] @ fitted,
-            np.array([0, *(_NO_ROOM if isinstance(key, int) else len(key) for key in keys)], float),
-            np.array([0, *map(self.price, keys)]),
-            np.array([0, *(0 if isinstance(key, int) else table.sign(key) for key in keys)], float),
+        fitted = np.array([revision.start, *revision.shifts.values()])
+        problem = Quadratic.around(
+            fitted,
+            self._design(keys),
+            gradient,
+            hessian,
+            costs=(_NO_ROOM if isinstance(key, int) else len(key) for key in keys),
+            prices=map(self.price, keys),
+            signs=(0 if isinstance(key, int) else table.sign(key) for key in keys),
         )
         # One more than the room, of which the freed lines take a sliver; `settled` enforces the limit itself.
         budget = self.room + sum(self.old[place].size for place in revision.dropped) + extra_room + 1
-        return [keys[place - 1] for place in best_subset(problem, list(range(len(fitted))), budget).chosen[1:]]
+        return [keys[place - 1] for place in best_subset(problem, range(len(fitted)), budget).chosen[1:]]

@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.frames import column_named
+from rerx_rules.extraction.arrays import one_thread
 from rerx_rules.extraction.intake import as_frame, known_columns, read_labels
-from rerx_rules.extraction.methods.base import DEFAULT_MAX_CONDITIONS, require_whole
 from rerx_rules.extraction.preparing.constraints import read_costs
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.preparing.weights import weighted_rows
+from rerx_rules.extraction.retraining.declarations import widened
+from rerx_rules.extraction.retraining.evidence import Report
 from rerx_rules.extraction.retraining.guard import Guard
 from rerx_rules.extraction.retraining.rule_lists import retrained_rules
-from rerx_rules.extraction.retraining.sample import Report, valid_sample, widened
+from rerx_rules.extraction.retraining.sample import valid_sample
 from rerx_rules.extraction.retraining.scorecards import ScoreEditor
 from rerx_rules.extraction.retraining.seen import refreshed
+from rerx_rules.extraction.settings import DEFAULT_MAX_CONDITIONS, require_column_name, require_whole
 from rerx_rules.extraction.suspects import warn_of_suspects
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError
@@ -49,6 +51,7 @@ def retrain(
     """
     say = report or (lambda _: None)
     limit, classes, frame = _limit(old, max_conditions), _classes(old), as_frame(data)
+    require_column_name("target", target)
     require_whole("random_state", random_state, 0)
     if costs and old.odds:
         raise RerxError("costs cannot be honoured in retraining a scorecard, which keeps its cut-offs; edit those")
@@ -64,7 +67,7 @@ def retrain(
     policy = widened(old, rows.frame, guard, say)
     sample = valid_sample(policy, rows, coded, say)
     changed: set[str] = set()
-    with threadpool_limits(limits=1, user_api="blas"):
+    with one_thread():
         if policy.odds:
             room, rng = limit - count_conditions(policy), np.random.default_rng(random_state)
             policy = ScoreEditor(policy, policy.odds, sample, room, rng).retrained(guard, say)

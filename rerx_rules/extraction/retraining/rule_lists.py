@@ -9,9 +9,9 @@ import numpy as np
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Floats, Mask, Rows
-from rerx_rules.extraction.retraining.evidence import describe, needed
+from rerx_rules.extraction.retraining.evidence import Report, describe, needed
 from rerx_rules.extraction.retraining.guard import Guard
-from rerx_rules.extraction.retraining.sample import Report, Sample
+from rerx_rules.extraction.retraining.sample import Sample
 from rerx_rules.extraction.retraining.seen import seen_counts
 from rerx_rules.extraction.retraining.wording import without_reason
 from rerx_rules.extraction.rounding import shortest_between

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from rerx_rules.engine.decide import decide_table
-from rerx_rules.extraction.retraining.evidence import describe
+from rerx_rules.extraction.retraining.evidence import Report, describe
 from rerx_rules.extraction.retraining.guard import Guard
 from rerx_rules.extraction.retraining.points import Key, OldLine, Reviser, Revision
-from rerx_rules.extraction.retraining.sample import Report, Sample
+from rerx_rules.extraction.retraining.sample import Sample
 from rerx_rules.extraction.retraining.wording import without_reason
-from rerx_rules.extraction.scoring.card import Scale, score_line
+from rerx_rules.extraction.scoring.card import Scale, written_line
 from rerx_rules.extraction.scoring.learning import searched_table
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
@@ -94,7 +94,7 @@ class ScoreEditor:
     def _line(self, revision: Revision, key: Key) -> n.ScoreLine:
         points = self._points(revision.shifts.get(key, 0))
         if not isinstance(key, int):
-            return score_line(self.reviser.table, key, points)
+            return written_line(self.reviser.table, key, points)
         old = self.score.lines[key]
         if not points:
             return old

@@ -8,8 +8,8 @@ from scipy.stats import chi2_contingency
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Floats
-from rerx_rules.extraction.retraining.evidence import describe, needed
-from rerx_rules.extraction.retraining.sample import Report, Sample
+from rerx_rules.extraction.retraining.evidence import Report, describe, needed
+from rerx_rules.extraction.retraining.sample import Sample
 from rerx_rules.language import nodes as n
 from rerx_rules.language.rewrite import rewrite_rules
 from rerx_rules.language.walk import flatten

@@ -90,8 +90,9 @@ def paired_lines(
         if not tests:
             continue
         masks = np.array([column.mask(test) for test in tests], float)
-        cells = [(_quadrants(masks @ pull, pull.sum(0))), _quadrants(masks @ mass, mass.sum(0)) + _SMOOTHING]
-        contrast = np.tensordot([1, -1, -1, 1], cells[0] / cells[1], 1) ** 2 / (1 / cells[1]).sum(axis=0)
+        cell_pulls = _quadrants(masks @ pull, pull.sum(0))
+        cell_masses = _quadrants(masks @ mass, mass.sum(0)) + _SMOOTHING
+        contrast = np.tensordot([1, -1, -1, 1], cell_pulls / cell_masses, 1) ** 2 / (1 / cell_masses).sum(axis=0)
         contrast[:, [parent.column == column.place for parent in parents]] = 0
         found += [(contrast[best, at], parents[at], tests[best]) for at, best in enumerate(contrast.argmax(axis=0))]
     lines: list[Line] = []

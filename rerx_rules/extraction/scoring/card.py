@@ -10,6 +10,7 @@ from rerx_rules.extraction.arrays import Floats
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.search import Fit, fit_signed
+from rerx_rules.extraction.writing.sums import score_line
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of
 
@@ -30,9 +31,8 @@ class Scale:
         return self.score + (log_odds - math.log(self.odds)) * self.points_per_logit
 
 
-def score_line(table: BinnedTable, line: Line, points: float) -> n.ScoreLine:
-    condition = all_of(table.columns[test.column].condition(test) for test in line)
-    return n.ScoreLine("add" if points > 0 else "subtract", abs(points), condition)
+def written_line(table: BinnedTable, line: Line, points: float) -> n.ScoreLine:
+    return score_line(points, all_of(table.columns[test.column].condition(test) for test in line))
 
 
 def as_score(name: str, table: BinnedTable, fit: Fit, data: Dataset, scale: Scale) -> n.Score:
@@ -53,7 +53,7 @@ def as_score(name: str, table: BinnedTable, fit: Fit, data: Dataset, scale: Scal
             line, start, worth = flipped, start + worth, -worth
         lines += [(line, worth)] if worth else []
     lines.sort(key=lambda pair: _place(table, pair[0]))
-    return n.Score(name, float(start), tuple(score_line(table, line, worth) for line, worth in lines))
+    return n.Score(name, float(start), tuple(written_line(table, line, worth) for line, worth in lines))
 
 
 def _matching_intercept(logits: Floats, is_good: Floats, weights: Floats, intercept: float) -> float:

@@ -5,6 +5,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit, logit
 
 from rerx_rules.extraction.arrays import Floats
+from rerx_rules.extraction.networks.network import cross_entropy
 
 _RIDGE = 1.5
 _MOST_STEPS = 30
@@ -15,10 +16,6 @@ def curvature(design: np.ndarray, row_weights: Floats) -> Floats:
     """`design` has a row for each weight, and a column for each example."""
     scaled = design * np.sqrt(row_weights).astype(np.float32)
     return np.asarray(scaled @ scaled.T, np.float64)
-
-
-def cross_entropy(logits: Floats, targets: Floats, weights: Floats) -> float:
-    return float(weights @ (np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - targets * logits))
 
 
 def fit_logistic(

@@ -9,10 +9,11 @@ from scipy.special import expit
 from rerx_rules.extraction.arrays import Floats, Mask
 from rerx_rules.extraction.scoring.bins import BinnedTable, Line
 from rerx_rules.extraction.scoring.candidates import paired_lines, single_lines
-from rerx_rules.extraction.scoring.logistic import base_logit, curvature, fit_logistic, ridges
+from rerx_rules.extraction.scoring.logistic import base_logit, fit_logistic, ridges
 from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
 
 _MOST_ROUNDS = 6
+_ROUNDS_SEEKING_PAIRS = 4
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Search:
         fit = self.trained(start, np.array([base, *[0.0] * len(start)]))
         best = fit if sum(map(len, fit.lines)) <= budget else None
         for round_number in range(_MOST_ROUNDS):
-            fit = self._improved(fit, budget, seek_pairs=round_number < 4)
+            fit = self._improved(fit, budget, seek_pairs=round_number < _ROUNDS_SEEKING_PAIRS)
             gain = np.inf if best is None else self._objective(best) - self._objective(fit)
             best = fit if gain > 0 else best
             if gain < self.price and (round_number or not fit.lines):
@@ -65,16 +66,16 @@ class Search:
         if seek_pairs and budget > 1:
             offered += paired_lines(table, fit.lines, gradient, hessian, self.pair_price)
         lines = [line for line in table.distinct(offered) if table.sign(line) is not None]
-        design, ridge = table.design(lines), ridges(len(lines))
-        matrix = curvature(design, hessian)
-        problem = Quadratic(
-            matrix + np.diag(ridge + 1e-6 * np.diag(matrix)),
-            design @ gradient.astype(np.float32) + matrix[:, : len(fit.weights)] @ fit.weights,
-            np.array([0, *map(len, lines)], float),
-            np.array([0, *map(self._price_of, lines)]),
-            np.array([0, *map(table.sign, lines)], float),
+        problem = Quadratic.around(
+            fit.weights,
+            table.design(lines),
+            gradient,
+            hessian,
+            costs=map(len, lines),
+            prices=map(self._price_of, lines),
+            signs=map(table.sign, lines),
         )
-        subset = best_subset(problem, list(range(len(fit.weights))), budget)
+        subset = best_subset(problem, range(len(fit.weights)), budget)
         return self.trained([lines[place - 1] for place in subset.chosen[1:]], subset.weights)
 
 

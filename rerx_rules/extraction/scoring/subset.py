@@ -3,11 +3,13 @@
 Removing a line costs its saliency, as in Optimal Brain Surgeon: what is lost once the others have adjusted.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from rerx_rules.extraction.arrays import Floats, Rows
+from rerx_rules.extraction.arrays import Floats, Mask
+from rerx_rules.extraction.scoring.logistic import curvature, ridges
 
 _OVERSHOOT = 6
 _MOST_SWAPS = 40
@@ -26,6 +28,29 @@ class Quadratic:
     costs: Floats
     prices: Floats
     signs: Floats
+
+    @classmethod
+    def around(
+        cls,
+        weights: Floats,
+        design: Mask,
+        gradient: Floats,
+        hessian: Floats,
+        *,
+        costs: Iterable[float],
+        prices: Iterable[float],
+        signs: Iterable[int | None],
+    ) -> "Quadratic":
+        """The loss near a fit that gives `weights` to the first candidates of `design`, and nothing to the rest.
+
+        `gradient` and `hessian` go by row of the data. The other three leave out the intercept.
+        """
+        matrix = curvature(design, hessian)
+        return cls(
+            matrix + np.diag(ridges(len(design) - 1) + 1e-6 * np.diag(matrix)),
+            design @ gradient.astype(np.float32) + matrix[:, : len(weights)] @ weights,
+            *(np.array([0, *each], float) for each in (costs, prices, signs)),
+        )
 
 
 class Subset:
@@ -96,7 +121,7 @@ class Subset:
         return np.where(allowed, pulls**2 / np.maximum(stiffness, 1e-6) - problem.prices, -np.inf)
 
 
-def best_subset(problem: Quadratic, start: Rows | list[int], budget: int) -> Subset:
+def best_subset(problem: Quadratic, start: Iterable[int], budget: int) -> Subset:
     best = Subset(problem, list(start)).pruned(budget)
     for _ in range(2):
         trial = best.grown(budget + _OVERSHOOT).pruned(budget).grown(budget).swapped(budget).pruned(budget)

@@ -8,8 +8,9 @@ from scipy.special import expit, logit
 from sklearn.ensemble import RandomForestClassifier
 
 from rerx_rules.extraction.arrays import Floats
+from rerx_rules.extraction.networks.network import cross_entropy
 from rerx_rules.extraction.scoring.bins import BinnedColumn, BinnedTable, Line
-from rerx_rules.extraction.scoring.logistic import base_logit, cross_entropy, curvature, fit_logistic, ridges
+from rerx_rules.extraction.scoring.logistic import base_logit, curvature, fit_logistic, ridges
 
 _BENDS = 4
 _MOST_EFFECTS = 400

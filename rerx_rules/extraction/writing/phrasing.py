@@ -11,6 +11,7 @@ from rerx_rules.extraction.trees.splits import Among, Hyperplane, Missing, Overr
 from rerx_rules.extraction.trees.tree import Branch, Leaf, Tree, size
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of, any_of, linear, one_of
+from rerx_rules.language.rewrite import unused_name
 
 
 @dataclass(frozen=True)
@@ -153,10 +154,7 @@ def _quality(question: Simple, known: _Known) -> str:
 
 
 def _unique(name: str, taken: set[str]) -> str:
-    unique, repeat = name, 1
-    while unique in taken:
-        repeat += 1
-        unique = f"{name}_{repeat}"
+    unique = unused_name(name, taken)
     taken.add(unique)
     return unique
 

@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
 import rerx_rules as rx
+from rerx_rules.cli.extract.options import Method
+from rerx_rules.extraction.methods.registry import ESTIMATORS
 
 
 @pytest.fixture
@@ -65,3 +69,7 @@ def test_two_spellings_of_a_value_are_pointed_out(rerx, tmp_path):
     (data := tmp_path / "d.csv").write_text("home,y\nown,good\nown ,bad\nrent,Good\n")
     warnings = rerx("extract", data, "--target", "y", "-q").err
     assert "line 3 has `own ` in column `home`" in warnings and "different value from `good`" in warnings
+
+
+def test_the_help_lists_every_method():
+    assert set(re.findall(r"\w+", Method.__metadata__[0].help)) - {"the", "default", "or"} == set(ESTIMATORS)

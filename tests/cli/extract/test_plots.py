@@ -13,3 +13,9 @@ def test_the_network_is_drawn_and_its_fidelity_reported(rerx, tmp_path, method):
 def test_a_plot_that_cannot_be_saved_is_refused_before_the_data_is_read(rerx, tmp_path):
     result = rerx("extract", tmp_path / "absent.csv", "--target", "y", "--plot", tmp_path / "net.docx")
     assert result.status == 2 and "must end in .png" in result.err
+
+
+@pytest.mark.parametrize("method", ["scorecard", "rerx", "ensemble"])
+def test_a_method_with_nothing_to_draw_is_refused(rerx, tmp_path, method):
+    result = rerx("extract", tmp_path / "absent.csv", "--target", "y", "--method", method, "--plot", tmp_path / "a.png")
+    assert result.status == 2 and "nothing to draw" in result.err

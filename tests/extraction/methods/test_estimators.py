@@ -4,10 +4,8 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rerx_rules as rx
-from rerx_rules.extraction.extract import extract
 from rerx_rules.extraction.methods.registry import METHODS
 from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier
-from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.walk import flatten
 
 every_method = pytest.mark.parametrize("estimator", METHODS.values())
@@ -52,32 +50,6 @@ def test_max_conditions_is_a_hard_limit(loans, estimator, limit):
     assert limit // 2 <= rx.count_conditions(estimator(max_conditions=limit).fit(*loans(limit)).policy_) <= limit
 
 
-def test_recursion_finds_a_hyperplane_inside_a_category():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame({"kind": rng.choice(["a", "b"], 2000), "big": rng.normal(0, 1000, 2000)})
-    X[["small", "noise"]] = rng.normal(size=(2000, 2))
-    y = (X["kind"] == "a") & (X["big"] + 500 * X["small"] > 300)
-    model = ReRXClassifier().fit(X, y)
-    assert [item.name for item in model.policy_.inputs] == ["kind", "big", "small"]
-    assert rx.count_conditions(model.policy_) == 3
-    assert model.score(X, y) > 0.99
-    for unrefined in (ReRXClassifier(min_support=0.6), ReRXClassifier(max_error=0.5)):
-        assert unrefined.fit(X, y).score(X, y) < 0.9
-
-
-def test_only_the_variant_lets_the_tree_cut_a_continuous_column():
-    X = pd.DataFrame({"x": np.arange(300)})
-    y = X["x"].between(100, 179)
-    assert ReRXClassifier(split_continuous=True, hidden_units=3).fit(X, y).score(X, y) == 1
-    assert ReRXClassifier(hidden_units=3).fit(X, y).score(X, y) < 0.8
-
-
-def test_thresholds_are_short_and_in_the_users_units():
-    X = pd.DataFrame({"months": np.tile(np.arange(1, 49), 5)})
-    (rule,) = ReRXClassifier().fit(X, X["months"] > 24).policy_.rules
-    assert format_expression(rule.condition) in ("months > 24", "months <= 24")
-
-
 @pytest.mark.parametrize(
     ("labels", "outcomes"), [([True, False], ("true", "false")), ([1.0, 0.0], ("1", "0")), ([7, -1], ("7", "-1"))]
 )
@@ -110,26 +82,3 @@ def test_identifiers_and_dates_stay_out_of_the_rules(loans):
     X = X.assign(id=[f"A{row}" for row in range(len(X))], opened=pd.Timestamp("2020-01-01"))
     with pytest.warns(UserWarning, match="`opened` is left out: it holds dates"):
         assert not {"id", "opened"} & {item.name for item in ReRXClassifier().fit(X, y).policy_.inputs}
-
-
-@pytest.mark.parametrize(
-    ("columns", "settings", "message"),
-    [
-        ({"y": ["a"] * 4}, {}, 'only one class, "a"'),
-        ({"y": ["a", "b", None, "a"]}, {}, "missing .* in 1 of the rows"),
-        ({"y": [0.5, 1, 2, 3]}, {"method": "rerx"}, "looks like a quantity"),
-        ({"income": [], "y": []}, {}, "no rows"),
-        ({"income": [1, 2, np.inf, 4]}, {}, "`income` is infinite in row 3"),
-        ({}, {"ignore": ["incme"]}, "did you mean `income`"),
-        ({}, {"ignore": ["income"]}, "no columns"),
-        ({}, {"adverse": "c"}, 'whose classes are "a", "b"'),
-        ({}, {"max_conditions": -1}, "max_conditions must be"),
-        ({}, {"method": "ensemble", "sample_proportion": 0}, "sample_proportion must be"),
-        ({}, {"method": "ensamble"}, "did you mean `ensemble`"),
-        ({}, {"method": "rerx", "n_stages": 2}, "no setting `n_stages`"),
-        ({}, {"task": "regress"}, "regression"),
-    ],
-)
-def test_mistakes_are_named(columns, settings, message):
-    with pytest.raises(rx.RerxError, match=message):
-        extract(pd.DataFrame({"income": [1, 2, 3, 4], "y": list("abab")} | columns), "y", **settings)

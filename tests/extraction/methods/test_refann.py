@@ -1,11 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import check_grad
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rerx_rules as rx
-from rerx_rules.extraction.networks.network import Examples, Network, Objective, Penalty
 from rerx_rules.tables.source import DataSource
 
 
@@ -24,13 +22,6 @@ def untidy():
     X = X.assign(index=X["b"].mask(X["c"] > 1), kind=np.where(X["d"] > 0, 'o"ne', "two"), flag=X["e"] > 0, same=1)
     y = 3 * X["a"] + X["index"].fillna(4) + 5 * (X["kind"] == "two") - 2 * X["flag"] + 0.2 * noise
     return X[["a", "f", "index", "kind", "flag", "same"]], y
-
-
-def test_the_gradient_of_squared_error():
-    rng = np.random.default_rng(0)
-    examples = Examples(rng.normal(size=(20, 3)), rng.normal(size=(20, 1)), rng.random(20), noise=0.3)
-    objective = Objective(Network.random(3, 2, 1, rng), examples, Penalty())
-    assert check_grad(lambda at: objective(at)[0], lambda at: objective(at)[1], objective.start) < 1e-4
 
 
 def test_a_saturating_curve_is_found_among_noise():
@@ -74,29 +65,6 @@ def test_max_conditions_is_a_hard_limit(limit):
 def test_nothing_to_learn_gives_the_mean():
     assert list(rx.RefannRegressor().fit([[1], [1]], [1.5, 2.5]).predict([[7]])) == [2]
     assert list(rx.RefannRegressor().fit([[1], [2], [3]], [0.1] * 3).predict([[7]])) == [0.1]
-
-
-@pytest.mark.parametrize(
-    ("values", "task", "is_number"),
-    [([0.5, 1], None, True), (range(21), None, True), ([1, 2], None, False), ([1, 2], "regress", True)],
-)
-def test_the_target_settles_the_task(values, task, is_number):
-    data = pd.DataFrame({"x": list(values) * 10, "y": list(values) * 10})
-    assert (rx.extract(data, "y", task=task).policy_.outcomes is None) == is_number
-
-
-@pytest.mark.parametrize(
-    ("settings", "message"),
-    [
-        ({"adverse": "1"}, "`refann` has no setting `adverse`"),
-        ({"weight": "x"}, "cannot honour weights"),
-        ({"method": "rerx", "task": "regress"}, "learns classes"),
-        ({"method": "refann", "task": "classify"}, "does regression"),
-    ],
-)
-def test_what_is_for_classes_is_refused(settings, message):
-    with pytest.raises(rx.RerxError, match=message):
-        rx.extract(pd.DataFrame({"x": [1, 2], "y": [0.5, 1]}), "y", **settings)
 
 
 def test_a_files_target_is_read_by_its_values(tmp_path):

@@ -7,7 +7,6 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import rerx_rules as rx
-from rerx_rules.extraction.scoring.subset import Quadratic, best_subset
 from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.walk import names_in
 
@@ -54,17 +53,6 @@ def test_a_thinned_search_gives_the_same_points(monkeypatch):
     whole = lines_of(rx.ScorecardClassifier(max_conditions=2).fit(X, y))
     monkeypatch.setattr("rerx_rules.extraction.scoring.learning._MOST_SEARCHED_ROWS", 5000)
     assert lines_of(rx.ScorecardClassifier(max_conditions=2).fit(X, y)) == whole
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_growing_and_pruning_finds_the_best_small_subset(seed):
-    rng = np.random.default_rng(seed)
-    design = rng.normal(size=(9, 40)) + rng.normal(size=40)
-    hessian, pull = design @ design.T, design @ rng.normal(size=40)
-    problem = Quadratic(hessian, pull, np.array([0.0] + [1] * 8), np.zeros(9), np.zeros(9))
-    subsets = [[0, *places] for places in itertools.combinations(range(1, 9), 3)]
-    best = max(pull[s] @ np.linalg.solve(hessian[np.ix_(s, s)], pull[s]) for s in subsets)
-    assert best_subset(problem, [0], 3).worth > 0.9 * best
 
 
 @pytest.mark.parametrize("estimator", [rx.ScorecardClassifier, rx.RuleClassifier])

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, check_grad
 
 from rerx_rules.extraction.networks.network import Examples, Network, Objective, Penalty, class_targets, train
 from rerx_rules.extraction.networks.pruning import prune
@@ -63,3 +63,10 @@ def test_several_units_learn_an_exclusive_or():
 def test_a_limit_on_inputs_keeps_the_strongest():
     inputs = np.random.default_rng(0).normal(size=(500, 4))
     assert list(pruned(examples_of(inputs, inputs @ [1, 4, 1, 3] > 0), max_inputs=2).live_inputs) == [1, 3]
+
+
+def test_the_gradient_of_squared_error():
+    rng = np.random.default_rng(0)
+    examples = Examples(rng.normal(size=(20, 3)), rng.normal(size=(20, 1)), rng.random(20), noise=0.3)
+    objective = Objective(Network.random(3, 2, 1, rng), examples, Penalty())
+    assert check_grad(lambda at: objective(at)[0], lambda at: objective(at)[1], objective.start) < 1e-4

@@ -1,90 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
 
 import rerx_rules as rx
-from rerx_rules.language.walk import flatten, names_in
-
-HEAD = """# Reviewed in March.
-rerx 1
-
-input income: number from 0 label "Monthly income"
-input late: integer from 0 special (-9)
-input home: text in ("own", "rent")
-
-outcomes "good", "bad"
-adverse "bad"
-invalid "bad"
-"""
-CARD = (
-    HEAD
-    + """
-score points {
-  start 500
-  # Agreed with the risk committee.
-  add 40 if income > 50 because "Income is low"
-  subtract 40 if late > 2 because "Late payments"
-  add 20 if home = "own"
-}
-
-odds "good" to "bad": 1 at points = 500 doubling every 20
-
-rule passes:
-  if points >= 500
-  then "good"
-
-otherwise "bad"
-"""
-)
-LIST = (
-    HEAD
-    + """
-rule by_hand:
-  if income < 5
-  then "bad"
-  because "Too little income"
-
-# From the first extraction.
-rule often_late:
-  if late > 2
-  then "bad"
-  because "Late payments"
-  seen ("good" 100, "bad" 900)
-
-rule earns:
-  if income > 50
-  then "good"
-  seen ("good" 900, "bad" 100)
-
-otherwise "bad"
-  seen ("good" 100, "bad" 900)
-"""
-)
-
-
-def rows(log_odds, count=4000, seed=0):
-    rng = np.random.default_rng(seed)
-    frame = pd.DataFrame(
-        {
-            "income": rng.integers(0, 100, count),
-            "late": rng.choice([-9, 0, 1, 2, 3, 4], count),
-            "home": rng.choice(["own", "rent"], count),
-            "age": rng.integers(18, 80, count),
-        }
-    )
-    return frame.assign(y=np.where(rng.random(count) < expit(log_odds(frame)), "good", "bad"))
-
-
-def scored(income=40, late=-40, age=0, start=0, **settings):
-    def points(f):
-        return start + income * (f.income > 50) + late * (f.late > 2) + 20 * (f.home == "own") + age * (f.age > 40)
-
-    return rows(lambda f: points(f) * np.log(2) / 20, **settings)
-
-
-def listed(is_good):
-    return rows(lambda f: np.where(is_good(f), 2.2, -2.2))
+from rerx_rules.language.walk import flatten
+from tests.support.retraining import CARD, HEAD, LIST, listed, points_on, scored
 
 
 def retrain(text, data, **settings):
@@ -97,10 +17,6 @@ def retrain(text, data, **settings):
 def changes(text, new):
     old, now = text.splitlines(), rx.dumps(new).splitlines()
     return [line.strip() for line in old if line not in now], [line.strip() for line in now if line not in old]
-
-
-def points_on(policy, name):
-    return [line.change for line in policy.definitions[0].lines if name in names_in(line.condition)]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -247,32 +163,15 @@ def test_what_cannot_be_honoured_is_refused(text, change, settings, message):
         retrain(text, scored(count=200).assign(**change), **settings)
 
 
-@pytest.fixture
-def command(rerx, tmp_path):
-    def run(text, data, *flags):
-        (tmp_path / "old.rules").write_bytes(text.encode())
-        data.to_csv(tmp_path / "new.csv", index=False)
-        return rerx("extract", tmp_path / "new.csv", "--target", "y", "--from", tmp_path / "old.rules", *flags)
-
-    return run
+@pytest.mark.filterwarnings("ignore:column `opened` is left out")
+def test_a_column_that_no_condition_can_test_stops_nothing():
+    new, said = retrain(CARD, scored().drop(columns="age").assign(opened=pd.Timestamp("2020-01-01"), empty=np.nan))
+    assert rx.dumps(new) == CARD
+    assert "Left out: the column `opened`" in said and "empty" not in said
 
 
-def test_the_command_gives_back_the_same_bytes_in_any_layout(command, tmp_path):
-    text = "\ufeff" + CARD.replace("\n  ", "\n\t").replace("\n", "\r\n")
-    result = command(text, scored(), "-o", tmp_path / "new.rules")
-    assert (result.status, result.err) == (0, "Nothing changed, on the evidence of 4,000 rows.\n")
-    assert (tmp_path / "new.rules").read_bytes() == text.encode()
-
-
-def test_the_command_reads_columns_as_declared(command):
-    data = scored(late=-90).replace({"own": "01", "rent": "1"}).assign(w=1)
-    result = command(CARD.replace('"own"', '"01"').replace('"rent"', '"1"'), data, "--weight", "w")
-    assert result.status == 0 and "Left out" not in result.err and "admits" not in result.err
-    assert points_on(rx.loads(result.out), "late") == [pytest.approx(-90, abs=8)]
-
-
-@pytest.mark.parametrize("flags", ["--method rerx", "--base-score 500", "--never-hurts age", "--categorical late"])
-def test_the_command_refuses_what_the_old_file_settles(command, flags):
-    result = command(CARD, scored(count=50), *flags.split())
-    assert (result.status, result.out) == (2, "")
-    assert f"{flags.split()[0]} cannot be honoured" in result.err or "`late` is read as" in result.err
+def test_the_target_goes_by_name():
+    data = scored(count=50)
+    for call in (lambda: rx.retrain(rx.loads(CARD), data, data.y), lambda: rx.extract(data, data.y)):
+        with pytest.raises(rx.RerxError, match="target must be the name of a column"):
+            call()

@@ -3,22 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rerx_rules.extraction.networks.encoding import features_of
-from rerx_rules.extraction.rounding import shortest_between
+from rerx_rules.extraction.preparing.features import features_of
 from rerx_rules.extraction.trees.growing import grow_tree
 from rerx_rules.extraction.trees.tree import Leaf, classify, pessimistic_errors, size, within_size
 
 
 def grown(data):
     return grow_tree(data, data.rows, features_of(data.attributes))
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "expected"),
-    [(24, 25, 24), (24, 36, 30), (0.1234, 0.1391, 0.13), (-3, 8, 0), (-25, -24, -25), (0.3, 0.1 + 0.2, 0.3)],
-)
-def test_thresholds_are_as_short_as_they_can_be(low, high, expected):
-    assert shortest_between(low, high) == expected
 
 
 def test_a_pure_leaf_is_expected_to_err_at_the_upper_confidence_limit(dataset):

@@ -1,6 +1,5 @@
 """The default method: tries the others on the training data and keeps the one that serves best."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,18 +8,20 @@ from scipy.stats import entropy
 from threadpoolctl import threadpool_limits
 
 from rerx_rules.extraction.methods.auto.selection import Selection, choose
-from rerx_rules.extraction.methods.auto.trials import HeldOut, fold_numbers, subset, thinned
-from rerx_rules.extraction.methods.base import PolicyClassifier, require_whole
+from rerx_rules.extraction.methods.auto.trials import HeldOut, cross_validation_splits, thinned
+from rerx_rules.extraction.methods.base import PolicyClassifier
 from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier
 from rerx_rules.extraction.methods.scorecard import ScorecardClassifier
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import require_whole
 from rerx_rules.extraction.writing.finishing import finish
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
 
 _HALVINGS = 3
 _WIDE_NETWORK = 6
+_FOLDS = 5
 _MANY_ROWS, _FOLDS_FOR_MANY_ROWS = 10_000, 3
 
 
@@ -38,6 +39,7 @@ class RuleClassifier(ScorecardClassifier):
     """
 
     method = "auto"
+    has_plot = True
 
     folds: int | None = None
 
@@ -50,8 +52,8 @@ class RuleClassifier(ScorecardClassifier):
             require_whole("folds", self.folds, 2)
 
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
-        lists = self._rule_lists(data)
-        self.selection_ = self._select(thinned(data, side_rng := rng.spawn(1)[0]), lists, side_rng, progress)
+        lists, (side_rng,) = self._rule_lists(data), rng.spawn(1)
+        self.selection_ = self._select(thinned(data, side_rng), lists, side_rng, progress)
         chosen = self.selection_.chosen
         if chosen.method in lists:
             return lists[chosen.method]._learn(data, rng, Progress())
@@ -79,7 +81,8 @@ class RuleClassifier(ScorecardClassifier):
         sizes = [limit >> k for k in range(_HALVINGS + 1) if not k or limit >> k > 1] if len(data.classes) == 2 else []
         methods = [*(HeldOut("scorecard", size) for size in sizes), *(HeldOut(name, limit) for name in lists)]
         reference = HeldOut("gradient boosting", None)
-        splits = list(_splits(data, self.folds or (_FOLDS_FOR_MANY_ROWS if len(data.labels) > _MANY_ROWS else 5), rng))
+        folds = self.folds or (_FOLDS_FOR_MANY_ROWS if len(data.labels) > _MANY_ROWS else _FOLDS)
+        splits = list(cross_validation_splits(data, folds, rng))
         for number, (train, test) in enumerate(splits, 1):
             progress.say(f"Comparing methods: fold {number} of {len(splits)}")
             drafts = self.drafts(train, rng, sizes) if sizes else []
@@ -94,11 +97,3 @@ class RuleClassifier(ScorecardClassifier):
         trials = tuple(method.trial(labels, weights, data.costs) for method in methods)
         chosen = choose(trials, weights, float(entropy(data.counts(data.rows))))
         return Selection(trials, chosen, reference.trial(labels, weights, data.costs), len(splits), len(data.labels))
-
-
-def _splits(data: Dataset, folds: int, rng: np.random.Generator) -> Iterator[tuple[Dataset, Dataset]]:
-    numbers = fold_numbers(data, folds, rng)
-    if numbers.max() < 0:
-        raise DataError("every class has one row, so no method can be tested; name one, such as `rerx`")
-    for fold in np.unique(numbers[numbers >= 0]):
-        yield subset(data, np.flatnonzero(numbers != fold)), subset(data, np.flatnonzero(numbers == fold))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats
-from rerx_rules.extraction.figures import saved_figure
+from rerx_rules.extraction.plots.figures import saved_figure
 from rerx_rules.render.layout import text_table
 
 # A loss of this share of what the best policy explains is not worth a longer one.

@@ -1,16 +1,18 @@
 """Cross-validation of drafts and of the gradient-boosting reference, on the same folds."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.engine.probabilities import probabilities_of
-from rerx_rules.extraction.arrays import Floats, Rows
+from rerx_rules.extraction.arrays import Floats, Rows, sample_of
 from rerx_rules.extraction.methods.auto.selection import Trial
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.language import nodes as n
+from rerx_rules.language.errors import DataError
 from rerx_rules.language.size import count_conditions
 from rerx_rules.metrics.ranking import auc
 
@@ -21,25 +23,19 @@ _MOST_CATEGORIES = 250
 _LEAST_CHANCE = 0.002
 
 
-def subset(data: Dataset, rows: Rows) -> Dataset:
-    attributes = tuple(
-        replace(each, values=each.values[rows], special={code: holders[rows] for code, holders in each.special.items()})
-        for each in data.attributes
-    )
-    return replace(
-        data, frame=data.frame.iloc[rows], attributes=attributes, labels=data.labels[rows], weights=data.weights[rows]
-    )
-
-
 def thinned(data: Dataset, rng: np.random.Generator) -> Dataset:
-    return (
-        data
-        if len(data.labels) <= _MOST_ROWS
-        else subset(data, np.sort(rng.choice(data.rows, _MOST_ROWS, replace=False)))
-    )
+    return data.subset(sample_of(data.rows, _MOST_ROWS, rng))
 
 
-def fold_numbers(data: Dataset, folds: int, rng: np.random.Generator) -> Rows:
+def cross_validation_splits(data: Dataset, folds: int, rng: np.random.Generator) -> Iterator[tuple[Dataset, Dataset]]:
+    numbers = _fold_numbers(data, folds, rng)
+    if numbers.max() < 0:
+        raise DataError("every class has one row, so no method can be tested; name one, such as `rerx`")
+    for fold in np.unique(numbers[numbers >= 0]):
+        yield data.subset(np.flatnonzero(numbers != fold)), data.subset(np.flatnonzero(numbers == fold))
+
+
+def _fold_numbers(data: Dataset, folds: int, rng: np.random.Generator) -> Rows:
     """Each class is dealt out evenly. The only row of a class is never held out, and gets -1."""
     order = np.lexsort((rng.random(len(data.labels)), data.labels))
     numbers = np.empty(len(order), np.intp)

@@ -7,13 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from rerx_rules.extraction.arrays import Floats, Mask, Rows
+from rerx_rules.extraction.arrays import Floats, Mask, Rows, sample_of
 from rerx_rules.extraction.methods.discrete.covering import Premise, cover
-from rerx_rules.extraction.methods.discrete.indicators import Indicator, Test, indicators_of
 from rerx_rules.extraction.methods.network_base import NetworkRuleClassifier
-from rerx_rules.extraction.networks.encoding import Encoding, PrunedNetwork
+from rerx_rules.extraction.networks.encoding import Encoding
+from rerx_rules.extraction.networks.indicators import Indicator, Test, indicators_of
 from rerx_rules.extraction.networks.network import Examples, Network, Penalty, class_targets, train
 from rerx_rules.extraction.networks.pruning import prune
+from rerx_rules.extraction.networks.training import PrunedNetwork
 from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.language import nodes as n
@@ -50,7 +51,7 @@ class Reading:
 
     @cached_property
     def answers(self) -> Rows:
-        return self.pruned.classes[self.pruned.network.classify(self.pruned.encoding.inputs(self.rows))]
+        return self.pruned.classify(self.rows)
 
     @cached_property
     def inputs_of(self) -> dict[Attribute, list[int]]:
@@ -71,7 +72,7 @@ class DiscreteNetworkClassifier(NetworkRuleClassifier):
         """The conditions that the network's weights suggest."""
 
     def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
-        rows = data.rows if len(data.rows) <= _MOST_ROWS else np.sort(rng.choice(data.rows, _MOST_ROWS, replace=False))
+        rows = sample_of(data.rows, _MOST_ROWS, rng)
         weights = data.weights[rows] * max(1, _LEAST_WEIGHT / data.weights[rows].sum())
         encoding = Encoding.fit(indicators_of(data, rows), rows)
         classes, labels = np.unique(data.labels[rows], return_inverse=True)
@@ -99,8 +100,6 @@ def _pruned_network(
     start = replace(start, hidden=start.hidden * 10, hidden_bias=rng.normal(0, 0.5, units))
     warm = train(start, examples, replace(_PENALTY, sparsity=0, decay=0.1), iterations=100)
     penalty = replace(_PENALTY, sparsity=_PENALTY.sparsity * max(1, examples.weights.sum() / 200) ** 0.5)
-    columns = [feature.attribute for feature in encoding.features]
-    net = prune(train(warm, examples, penalty), examples, penalty, columns=columns, max_inputs=_MOST_INPUTS)
-    live = net.live_inputs
-    kept = Encoding(tuple(encoding.features[index] for index in live), encoding.centres[live], encoding.scales[live])
-    return PrunedNetwork(replace(net, hidden=net.hidden[live]), kept, classes)
+    trained = train(warm, examples, penalty)
+    network = prune(trained, examples, penalty, columns=encoding.attributes, max_inputs=_MOST_INPUTS)
+    return PrunedNetwork.of(network, encoding, classes)

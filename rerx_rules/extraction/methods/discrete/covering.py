@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats, Mask, Rows
-from rerx_rules.extraction.methods.discrete.indicators import Test
+from rerx_rules.extraction.networks.indicators import Test
 from rerx_rules.extraction.writing.phrasing import condition_of, unique_name
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats, Mask, Rows
 from rerx_rules.extraction.methods.discrete.base import DiscreteNetworkClassifier, Reading
 from rerx_rules.extraction.methods.discrete.covering import Premise
-from rerx_rules.extraction.methods.discrete.indicators import Test, merged
+from rerx_rules.extraction.networks.indicators import Test, merged
 from rerx_rules.extraction.trees.growing import information
 
 _MOST_BORDERS = 10
@@ -22,7 +21,7 @@ class DecompositionalClassifier(DiscreteNetworkClassifier):
     """Clusters the hidden activations, finds which clusters give each class and which inputs give those clusters,
     and merges the two into plain `and` rules."""
 
-    method: ClassVar[str] = "decompositional"
+    method = "decompositional"
 
     def _premises(self, reading: Reading) -> Iterator[Premise]:
         hidden = reading.pruned.network.hidden

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats
 from rerx_rules.extraction.methods.discrete.base import DiscreteNetworkClassifier, Reading
 from rerx_rules.extraction.methods.discrete.covering import Premise
-from rerx_rules.extraction.methods.discrete.indicators import Test
+from rerx_rules.extraction.networks.indicators import Test
 from rerx_rules.extraction.trees.splits import Among
 from rerx_rules.language import nodes as n
 
@@ -22,7 +21,7 @@ class MofNClassifier(DiscreteNetworkClassifier):
     """Rounds each hidden unit's strongest weights to ±1 and the others to 0, so that the unit counts conditions,
     and writes the counts that give each class with `at least`, `at most` and `exactly`."""
 
-    method: ClassVar[str] = "mofn"
+    method = "mofn"
 
     def _premises(self, reading: Reading) -> Iterator[Premise]:
         counts: list[Premise] = []

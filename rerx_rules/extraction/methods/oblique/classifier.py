@@ -1,21 +1,22 @@
 """Hyperplane rules from a pruned network's discretised activations, after NeuroLinear (Setiono and Liu, 1997)."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rerx_rules.extraction.methods.network_base import NetworkRuleClassifier
 from rerx_rules.extraction.methods.oblique.units import units_of
-from rerx_rules.extraction.networks.encoding import NetworkTrainer, PrunedNetwork, features_of
+from rerx_rules.extraction.networks.training import NetworkTrainer, PrunedNetwork
 from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.features import features_of
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.trees.growing import grow_tree
 from rerx_rules.extraction.trees.tree import classify, prune_tree, within_size
+from rerx_rules.extraction.writing.finishing import with_declarations
 from rerx_rules.extraction.writing.phrasing import as_draft
 from rerx_rules.language import nodes as n
 from rerx_rules.language.size import count_conditions
-from rerx_rules.language.walk import names_behind, names_in, rule_expressions
 
 _MOST_DIGITS = 4
 # A cut must win this share of the rows over to the network's class, and rounding may lose as much.
@@ -31,8 +32,8 @@ class _Reading(NamedTuple):
 class ObliqueClassifier(NetworkRuleClassifier):
     """Rules that cut weighted sums of the columns, one sum for each hidden unit of a pruned network."""
 
-    method: ClassVar[str] = "oblique"
-    honours: ClassVar[frozenset[str]] = frozenset({"costs", "sample_weight"})
+    method = "oblique"
+    honours = frozenset({"costs", "sample_weight"})
 
     def _explain(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> tuple[n.Policy, PrunedNetwork]:
         data = data.weighted_by(data.costs)
@@ -50,7 +51,7 @@ class ObliqueClassifier(NetworkRuleClassifier):
 
 def _shortest_reading(pruned: PrunedNetwork, data: Dataset, limit: int) -> n.Policy:
     """The rules with the fewest digits in their coefficients that still follow the network."""
-    taught = replace(data, labels=pruned.classes[pruned.network.classify(pruned.encoding.inputs(data.rows))])
+    taught = replace(data, labels=pruned.classify(data.rows))
     exact = _read(pruned, taught, _MOST_DIGITS, limit)
     for digits in range(1, _MOST_DIGITS):
         short = _read(pruned, taught, digits, limit)
@@ -66,8 +67,5 @@ def _read(pruned: PrunedNetwork, taught: Dataset, digits: int, limit: int) -> _R
     grown = grow_tree(taught, rows, [unit.feature for unit in units])
     tree = within_size(prune_tree(grown, taught, rows, _TOLERANCE * taught.weights.sum()), taught, rows, limit)
     definitions = tuple(definition for unit in units for definition in unit.definitions)
-    inputs = tuple(attribute.declaration() for attribute in taught.attributes)
-    draft = replace(as_draft(tree, taught.classes), inputs=inputs, definitions=definitions)
-    used = names_behind(draft, names_in(*rule_expressions(draft)))
-    draft = replace(draft, definitions=tuple(each for each in definitions if each.name in used))
-    return _Reading(draft, float(np.average(classify(tree, taught) == taught.labels, weights=taught.weights)))
+    draft = with_declarations(replace(as_draft(tree, taught.classes), definitions=definitions), taught.attributes)
+    return _Reading(draft, taught.accuracy(classify(tree, taught)))

@@ -8,10 +8,11 @@ import numpy as np
 
 from rerx_rules.extraction.arrays import Floats, Rows
 from rerx_rules.extraction.methods.refann.pieces import Pieces
-from rerx_rules.extraction.networks.encoding import Feature
+from rerx_rules.extraction.preparing.features import Feature
 from rerx_rules.extraction.rounding import significant
+from rerx_rules.extraction.writing.sums import define_sum
 from rerx_rules.language import nodes as n
-from rerx_rules.language.build import linear, one_of
+from rerx_rules.language.build import linear
 
 _PIECE_NAMES = {2: ("low", "high"), 3: ("low", "middle", "high")}
 MOST_DIGITS = 8
@@ -31,44 +32,14 @@ def rounded(weights: Floats, digits: int) -> Floats:
 def sum_definitions(
     features: Sequence[Feature], weights: Floats, taken: Collection[str]
 ) -> tuple[list[str], tuple[n.Definition, ...]]:
-    """The name of each unit's sum, and what defines them. A category or a gap adds its weight through a score."""
+    """The name of each unit's sum, and what defines them."""
     names: list[str] = []
     definitions: list[n.Definition] = []
     for unit, column in enumerate(weights.T, 1):
-        name = _unused("index" if weights.shape[1] == 1 else f"index{unit}", taken)
-        used = [(float(weight), feature) for weight, feature in zip(column, features, strict=True) if weight]
-        terms = [(weight, _quantity(feature)) for weight, feature in used if feature.kind == "value"]
-        lines = tuple(
-            n.ScoreLine("add" if weight > 0 else "subtract", abs(weight), _test(feature))
-            for weight, feature in used
-            if feature.kind != "value"
-        )
-        if lines:
-            definitions.append(n.Score(_unused(f"{name}_points", taken) if terms else name, 0.0, lines))
-        if terms:
-            points: list[tuple[float, n.Expression]] = [(1.0, n.Name(definitions[-1].name))] if lines else []
-            definitions.append(n.Let(name, linear([*terms, *points])))
-        names.append(name)
+        terms = [(float(weight), feature) for weight, feature in zip(column, features, strict=True) if weight]
+        definitions += define_sum("index" if weights.shape[1] == 1 else f"index{unit}", terms, taken)
+        names.append(definitions[-1].name)
     return names, tuple(definitions)
-
-
-def _unused(name: str, taken: Collection[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
-
-
-def _quantity(feature: Feature) -> n.Expression:
-    name = n.Name(feature.attribute.name)
-    return n.Fill(name, feature.attribute.fill) if feature.attribute.optional else name
-
-
-def _test(feature: Feature) -> n.Expression:
-    name = n.Name(feature.attribute.name)
-    if feature.kind == "missing":
-        return n.IsMissing(name)
-    levels = feature.attribute.named(frozenset([feature.level]))
-    if feature.attribute.type == "boolean":
-        return name if levels[0] else n.Not(name)
-    return one_of(name, levels)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,27 +12,27 @@ from sklearn.exceptions import NotFittedError
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Rows
 from rerx_rules.extraction.intake import as_frame, read_labels
-from rerx_rules.extraction.methods.base import PolicyClassifier, require_hidden_units, require_whole
+from rerx_rules.extraction.methods.base import PolicyClassifier
+from rerx_rules.extraction.methods.refne.instances import generate_instances, shaped_like
+from rerx_rules.extraction.methods.refne.trimming import without_slivers, witnessed
 from rerx_rules.extraction.methods.refne.voting import VotingNetworks, train_voters
 from rerx_rules.extraction.methods.scorecard import ScorecardClassifier
-from rerx_rules.extraction.networks.drawing import NetworkSketch
-from rerx_rules.extraction.networks.encoding import Feature, NetworkTrainer, features_of
+from rerx_rules.extraction.networks.training import NetworkTrainer
+from rerx_rules.extraction.plots.network_sketch import NetworkSketch
 from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.features import Feature, features_of
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import require_hidden_units, require_whole
 from rerx_rules.extraction.trees.growing import grow_tree
-from rerx_rules.extraction.trees.tree import Branch, Leaf, Tree, classify, prune_tree, within_size
+from rerx_rules.extraction.trees.tree import classify, prune_tree, within_size
+from rerx_rules.extraction.writing.finishing import with_declarations
 from rerx_rules.extraction.writing.phrasing import as_draft
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.labels import class_text
 
-_INSTANCES_PER_ROW = 20
-_MOST_INSTANCES = 20_000
-# Instances that stay near real rows spend the conditions where later rows will fall.
-_SWAPPED_SHARE = 0.3
 # A condition must win this share of the instances over to the oracle's class.
 _PRICE = 0.001
-_SLIVER_ROWS = 10
 _CLEAR_GAIN = 0.02
 
 
@@ -44,8 +44,9 @@ class RefneClassifier(PolicyClassifier):
     agrees with it, and `connections_` counts what pruning left of all the networks (`None` with an `oracle`).
     """
 
-    method: ClassVar[str] = "refne"
-    honours: ClassVar[frozenset[str]] = frozenset({"sample_weight"})
+    method = "refne"
+    honours = frozenset({"sample_weight"})
+    has_plot = True
 
     oracle: Any = None
     n_networks: int = 5
@@ -82,17 +83,17 @@ class RefneClassifier(PolicyClassifier):
 
     def _learn(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> n.Policy:
         features = self._appoint_oracle(data, rng, progress)
-        instances = _generated(data, rng)
+        instances = generate_instances(data, rng)
         progress.say(f"labelling {len(instances.frame):,} instances")
-        answers = self._ask(_shaped_like(self._given[0], instances.frame, rng))
+        answers = self._ask(shaped_like(self._given[0], instances.frame, rng))
         instances = replace(instances, labels=_positions(answers, data.classes))
         renewed = dict(zip(data.attributes, instances.attributes, strict=True))
         rows, features = instances.rows, [replace(each, attribute=renewed[each.attribute]) for each in features]
-        tree = _witnessed(grow_tree(instances, rows, features), data.rows)
+        tree = witnessed(grow_tree(instances, rows, features), data.rows)
         tree = within_size(tree, instances, rows, self.max_conditions)
         tree = prune_tree(tree, instances, rows, _PRICE * instances.weights.sum())
-        tree = _without_slivers(tree, data, data.rows)
-        agreement = float(np.average(classify(tree, instances) == instances.labels, weights=instances.weights))
+        tree = without_slivers(tree, data, data.rows)
+        agreement = instances.accuracy(classify(tree, instances))
         return self._better_score(instances, agreement, rng) or as_draft(tree, data.classes)
 
     def _better_score(self, instances: Dataset, to_beat: float, rng: np.random.Generator) -> n.Policy | None:
@@ -101,10 +102,8 @@ class RefneClassifier(PolicyClassifier):
             return None
         # Its odds would be those of the oracle's answers, not of the classes.
         draft = replace(ScorecardClassifier().drafts(instances, rng, [self.max_conditions])[0], odds=None)
-        inputs = tuple(attribute.declaration() for attribute in instances.attributes)
-        decided = decide_table(replace(draft, inputs=inputs), instances.frame).outcomes().codes
-        agreement = np.average(decided == instances.labels, weights=instances.weights)
-        return draft if draft.rules and agreement > to_beat + _CLEAR_GAIN else None
+        decided = decide_table(with_declarations(draft, instances.attributes), instances.frame).outcomes().codes
+        return draft if draft.rules and instances.accuracy(decided) > to_beat + _CLEAR_GAIN else None
 
     def _appoint_oracle(self, data: Dataset, rng: np.random.Generator, progress: Progress) -> list[Feature]:
         """Returns the features on which its answers can depend."""
@@ -135,64 +134,9 @@ class RefneClassifier(PolicyClassifier):
         return np.array([class_text(answer) for answer in distinct], dtype=object)[positions]
 
 
-def _generated(data: Dataset, rng: np.random.Generator) -> Dataset:
-    """The training rows, and then copies of them in which some cells come from other rows. Labels are yet to be set."""
-    count, shares = min(_INSTANCES_PER_ROW * len(data.rows), _MOST_INSTANCES), data.weights / data.weights.sum()
-    bases = rng.choice(data.rows, count, p=shares)
-    sources = {}
-    for name in data.frame.columns:
-        donors = np.where(rng.random(count) < _SWAPPED_SHARE, rng.choice(data.rows, count, p=shares), bases)
-        sources[name] = np.concatenate([data.rows, donors])
-    return replace(
-        data,
-        frame=pd.DataFrame({name: _cells(data.frame[name], rows) for name, rows in sources.items()}),
-        attributes=tuple(replace(each, values=each.values[sources[each.name]]) for each in data.attributes),
-        weights=np.concatenate([shares * len(shares), np.ones(count)]),
-    )
-
-
-def _cells(column: pd.Series, rows: Rows) -> pd.Series:
-    return column.iloc[rows].reset_index(drop=True)
-
-
-def _shaped_like(X: Any, instances: pd.DataFrame, rng: np.random.Generator) -> Any:
-    """The instances in the form of the user's table. Ignored columns are drawn at random, so no rule can echo them."""
-    given = as_frame(X)
-    ignored = {
-        name: _cells(given[name], rng.integers(len(given), size=len(instances)))
-        for name in given.columns.difference(instances.columns)
-    }
-    whole = pd.DataFrame({**dict(instances.items()), **ignored})[given.columns]
-    return whole.set_axis(X.columns, axis="columns") if hasattr(X, "columns") else whole.to_numpy()
-
-
 def _positions(answers: np.ndarray, classes: Sequence[str]) -> Rows:
     positions = pd.Index(classes).get_indexer(pd.Index(answers))
     if (positions < 0).any():
         known = ", ".join(f'"{each}"' for each in classes)
         raise RerxError(f'the oracle predicts "{answers[positions.argmin()]}", but the target\'s classes are {known}')
     return np.asarray(positions, dtype=np.intp)
-
-
-def _witnessed(tree: Tree, rows: Rows) -> Tree:
-    """The tree less the branches that none of these real rows takes, so that every rule has `seen` counts."""
-    if isinstance(tree, Leaf):
-        return tree
-    yes, no = tree.part(rows)
-    if not len(yes) or not len(no):
-        return _witnessed(tree.yes if len(yes) else tree.no, rows)
-    return Branch(tree.question, _witnessed(tree.yes, yes), _witnessed(tree.no, no))
-
-
-def _without_slivers(tree: Tree, data: Dataset, rows: Rows) -> Tree:
-    """Drop each rule that decides only a few training rows, and those against their own majority."""
-    if isinstance(tree, Leaf):
-        return tree
-    yes, no = tree.part(rows)
-    for side, part, other in ((tree.yes, yes, tree.no), (tree.no, no, tree.yes)):
-        if isinstance(side, Leaf) and len(part) < _SLIVER_ROWS:
-            counts = data.counts(part)
-            if counts[side.label] <= np.delete(counts, side.label).max():
-                return _without_slivers(other, data, rows)
-    kept = Branch(tree.question, _without_slivers(tree.yes, data, yes), _without_slivers(tree.no, data, no))
-    return kept.yes if isinstance(kept.yes, Leaf) and kept.yes == kept.no else kept

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rerx_rules.extraction.arrays import Rows
-from rerx_rules.extraction.methods.base import OPTIONS, PolicyClassifier, require_hidden_units, require_share
+from rerx_rules.extraction.methods.base import OPTIONS, PolicyClassifier
 from rerx_rules.extraction.methods.rerx.recursion import Recursion
-from rerx_rules.extraction.networks.encoding import NetworkTrainer
+from rerx_rules.extraction.networks.training import NetworkTrainer
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import require_hidden_units, require_share
 from rerx_rules.extraction.trees.tree import Tree, classify
 from rerx_rules.extraction.writing.phrasing import as_draft
 from rerx_rules.language import nodes as n

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rerx_rules.extraction.arrays import Mask
-from rerx_rules.extraction.methods.base import require_share, require_whole
 from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier
 from rerx_rules.extraction.methods.rerx.overrides import with_overrides
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.progress import Progress
+from rerx_rules.extraction.settings import require_share, require_whole
 from rerx_rules.extraction.trees.tree import Tree, classify, majority
 from rerx_rules.extraction.writing.finishing import finish
 from rerx_rules.extraction.writing.phrasing import as_draft

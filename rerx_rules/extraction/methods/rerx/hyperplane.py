@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rerx_rules.extraction.arrays import Rows
-from rerx_rules.extraction.networks.encoding import PrunedNetwork
+from rerx_rules.extraction.networks.training import PrunedNetwork
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.rounding import shortest_between, significant
 from rerx_rules.extraction.trees.growing import counts_below_cuts, information
@@ -18,22 +18,17 @@ _MOST_DIGITS = 6
 
 def boundary(pruned: PrunedNetwork, data: Dataset, rows: Rows) -> Hyperplane | Threshold | None:
     """The best cut of `rows` along the hidden unit's net input, if the network has any input left."""
-    weights = pruned.network.hidden[:, 0]
-    if not len(weights):
+    if not (terms := pruned.terms(0)):
         return None
-    order = np.argsort(-np.abs(weights), kind="stable")
-    attributes = [pruned.encoding.features[index].attribute for index in order]
-    coefficients = (weights / pruned.encoding.scales)[order]
-    # The weightiest term comes first and is positive; the smallest coefficient is 1, so that most are whole.
-    coefficients /= np.abs(coefficients).min() * np.sign(coefficients[0])
 
     def rounded(digits: int) -> tuple[Hyperplane, float]:
-        terms = zip((significant(value, digits) for value in coefficients), attributes, strict=True)
-        return _best_cut(Hyperplane(tuple(terms)), data, rows)
+        short = tuple((significant(value, digits), feature.attribute) for value, feature in terms)
+        return _best_cut(Hyperplane(short), data, rows)
 
     exact, fewest_errors = rounded(_MOST_DIGITS)
-    if len(attributes) == 1:
-        return Threshold(attributes[0], exact.cut, above=True, if_missing=attributes[0].fill > exact.cut)
+    if len(terms) == 1:
+        attribute = terms[0][1].attribute
+        return Threshold(attribute, exact.cut, above=True, if_missing=attribute.fill > exact.cut)
     for plane, errors in map(rounded, range(1, _MOST_DIGITS)):
         if errors <= fewest_errors and np.mean(plane.holds(rows) != exact.holds(rows)) <= _MOVABLE:
             return plane

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from rerx_rules.extraction.arrays import Rows
 from rerx_rules.extraction.methods.rerx.hyperplane import boundary
-from rerx_rules.extraction.networks.encoding import Feature, NetworkTrainer, features_of
+from rerx_rules.extraction.networks.training import NetworkTrainer
+from rerx_rules.extraction.preparing.features import Feature, features_of
 from rerx_rules.extraction.trees.growing import grow_stump, grow_tree
 from rerx_rules.extraction.trees.tree import Branch, Leaf, Tree, cost, majority, prune_tree, within_size
 
@@ -37,7 +38,7 @@ class Recursion:
         surviving = pruned.encoding.features
         splittable = [feature for feature in surviving if feature.is_discrete or self.split_continuous]
         # The rows that the network gets right may all be of one class, which leaves the tree nothing to learn.
-        for examples in (rows[pruned.is_right(data, rows)], rows):
+        for examples in (rows[pruned.classify(rows) == data.labels[rows]], rows):
             tree = grow_tree(data, examples, splittable)
             if isinstance(tree, Branch):
                 return self._refine(tree, rows, surviving, room)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats, Rows
-from rerx_rules.extraction.networks.encoding import Feature, features_of
 from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
+from rerx_rules.extraction.preparing.features import Feature, features_of
 from rerx_rules.extraction.rounding import shortest_between
 from rerx_rules.extraction.trees.growing import counts_below_cuts, information
 from rerx_rules.extraction.trees.splits import Among, Missing, Threshold

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from rerx_rules.extraction.arrays import Floats, Rows
-from rerx_rules.extraction.figures import saved_figure
-from rerx_rules.extraction.methods.discrete.indicators import Indicator
-from rerx_rules.extraction.networks.encoding import Encoding, Feature, PrunedNetwork
+from rerx_rules.extraction.networks.encoding import Encoding
+from rerx_rules.extraction.networks.indicators import Indicator
 from rerx_rules.extraction.networks.network import Network
+from rerx_rules.extraction.networks.training import PrunedNetwork
+from rerx_rules.extraction.plots.figures import saved_figure
 from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.features import Feature
 from rerx_rules.extraction.writing.phrasing import condition_of
 from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.words import format_value
