@@ -14,7 +14,7 @@ from rerx_rules.tables.source import DataSource
 __all__ = ["DataSource", "with_data_options"]
 
 _Data = Annotated[
-    str, typer.Argument(metavar="DATA", help="A CSV, other delimited or Parquet file; - for standard input.")
+    str, typer.Argument(metavar="DATA", help="A CSV, other delimited, Excel or Parquet file; - for standard input.")
 ]
 _OptionalData = Annotated[str | None, typer.Option("--data", metavar="DATA", help="Rows to try it on.")]
 
@@ -41,8 +41,14 @@ def _read_options(
     header_row: Annotated[
         int | None, _flag("--header-row", "The line that names the columns, from 1.", metavar="LINE", min=1)
     ] = None,
+    data_row: Annotated[
+        int | None, _flag("--data-row", "The first line of data, to skip a row of units.", metavar="LINE", min=1)
+    ] = None,
+    sheet: Annotated[
+        str | None, _flag("--sheet", "The sheet to read, if a workbook has several.", metavar="NAME")
+    ] = None,
 ) -> ReadOptions:
-    return ReadOptions(delimiter, decimal, encoding, tuple(missing or ()), no_header, header_row)
+    return ReadOptions(delimiter, decimal, encoding, tuple(missing or ()), no_header, header_row, data_row, sheet)
 
 
 def with_data_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,3 +1,5 @@
+"""`rerx diff`: compare two rule files, by proof and on data."""
+
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
@@ -5,9 +7,20 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rerx_rules.cli.common import FINDINGS_STATUS, Bad, Keep, Output, Timeout, emit, emit_json, output_stream
+from rerx_rules.cli.common import (
+    FINDINGS_STATUS,
+    FORMAT_OPTION,
+    Bad,
+    Keep,
+    Output,
+    Timeout,
+    emit,
+    emit_json,
+    format_for,
+)
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.git import load_version, run_as_diff_driver
+from rerx_rules.cli.results import Spreadsheet, writing_table
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.nodes import Policy
 
@@ -28,11 +41,12 @@ def diff(
     target: Annotated[str | None, typer.Option(metavar="COL", help="The data's known results, for bad rates.")] = None,
     bad: Bad = None,
     rows: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="List the data's changed rows here, as CSV.")
+        Path | None, typer.Option(metavar="FILE", help="List the data's changed rows here: CSV, .xlsx or .parquet.")
     ] = None,
     keep: Keep = None,
+    spreadsheet: Spreadsheet = False,
     timeout: Timeout = 60,
-    report_format: Annotated[DiffFormat, typer.Option("--format", help="The form of the report.")] = DiffFormat.text,
+    report_format: Annotated[DiffFormat | None, FORMAT_OPTION] = None,
     output: Output = None,
 ) -> None:
     """Prove that two rule files decide alike, or show each way in which they do not."""
@@ -47,12 +61,14 @@ def diff(
         ("rows", rows, "data", data),
         ("bad", bad, "target", target),
         ("keep", keep, "rows", rows),
+        ("spreadsheet", spreadsheet, "rows", rows),
     ]:
         if value and not given:
             raise RerxError(f"--{flag} needs --{needed}")
     old, new = map(load_version, versions)
-    impact = None if data is None else _measure(old, new, data, target, bad, rows, keep or [])
+    impact = None if data is None else _measure(old, new, data, target, bad, rows, keep or [], spreadsheet)
     difference = replace(diff(old, new, timeout=timeout), impact=impact)
+    report_format = format_for(DiffFormat, report_format, output)
     if report_format == DiffFormat.json:
         emit_json(difference.to_dict(), output)
     else:
@@ -61,10 +77,16 @@ def diff(
 
 
 def _measure(
-    old: Policy, new: Policy, data: DataSource, target: str | None, bad: str | None, rows: Path | None, keep: list[str]
+    old: Policy,
+    new: Policy,
+    data: DataSource,
+    target: str | None,
+    bad: str | None,
+    rows: Path | None,
+    keep: list[str],
+    spreadsheet: bool,
 ) -> "Impact":
     from rerx_rules.analysis.diffing.impact import measure_impact
-    from rerx_rules.tables.writer import CsvWriter
 
     (old_data, new_data), kept, truth = data.read_for_each([old, new], keep, target)
     impact = measure_impact(old, new, old_data, new_data, truth, bad)
@@ -72,6 +94,6 @@ def _measure(
         if clashes := {"row", *impact.changed_rows} & set(keep):
             raise RerxError(f"the list would have two columns named `{min(clashes)}`")
         listed = kept.join(impact.changed_rows, how="right").reset_index(names="row")
-        with output_stream(rows) as stream:
-            CsvWriter(stream, list(listed)).write(listed)
+        with writing_table(rows, list(listed), spreadsheet) as write:
+            write(listed)
     return impact

@@ -11,11 +11,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import FINDINGS_STATUS, Format, Keep, Output, ReportFormat, emit, note, output_stream
+from rerx_rules.cli.common import (
+    FINDINGS_STATUS,
+    Format,
+    Keep,
+    Output,
+    ReportFormat,
+    emit,
+    format_for,
+    note,
+)
+from rerx_rules.cli.results import Spreadsheet, writing_table
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
-from rerx_rules.render.layout import one_line, text_table
+from rerx_rules.language.words import one_line
+from rerx_rules.render.layout import text_table
 
 if TYPE_CHECKING:
     from rerx_rules.auditing.log.against import Comparison
@@ -41,22 +52,28 @@ def replay(
         Path | None, typer.Option(metavar="RULES", help="Show what this policy would have decided.")
     ] = None,
     rows: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="List the records that it would change here, as CSV.")
+        Path | None,
+        typer.Option(metavar="FILE", help="List the records that it would change here: CSV, .xlsx or .parquet."),
     ] = None,
     keep: Keep = None,
-    report_format: Format = ReportFormat.text,
+    spreadsheet: Spreadsheet = False,
+    report_format: Format = None,
     output: Output = None,
 ) -> None:
     """Decide every record of a log again, and report those that differ or were altered, removed or reordered."""
     from rerx_rules.auditing.log.replay import replay as replay_log
 
-    for flag, value, needed, given in [("rows", rows, "against", against), ("keep", keep, "rows", rows)]:
+    for flag, value, needed, given in [
+        ("rows", rows, "against", against),
+        ("keep", keep, "rows", rows),
+        ("spreadsheet", spreadsheet, "rows", rows),
+    ]:
         if value and not given:
             raise RerxError(f"--{flag} needs --{needed}")
     new = None if against is None else load(against)
-    with _listing(rows, keep or []) as on_change, counting_rows("replayed") as advance:
+    with _listing(rows, keep or [], spreadsheet) as on_change, counting_rows("replayed") as advance:
         result = replay_log(log, head=head, against=new, on_change=on_change, progress=advance)
-    if report_format is ReportFormat.json:
+    if format_for(ReportFormat, report_format, output) == ReportFormat.json:
         # ASCII, as the log is: a forged line may hold text that has no UTF-8.
         emit(json.dumps(result.to_dict(), indent=2) + "\n", output)
     else:
@@ -68,24 +85,24 @@ def replay(
 
 
 @contextmanager
-def _listing(path: Path | None, keep: list[str]) -> Iterator[Callable[[dict[str, Any]], None] | None]:
+def _listing(
+    path: Path | None, keep: list[str], spreadsheet: bool
+) -> Iterator[Callable[[dict[str, Any]], None] | None]:
     if path is None:
         yield None
         return
     import pandas as pd
-
-    from rerx_rules.tables.writer import CsvWriter
 
     columns = ["line", "time", *keep, *_CHANGE_COLUMNS]
     if clashes := [name for name, count in Counter(columns).items() if count > 1]:
         raise RerxError(f"the list would have two columns named `{clashes[0]}`")
     waiting: list[list[str]] = []
     seen: set[str] = set()
-    with output_stream(path) as stream:
-        writer = CsvWriter(stream, columns)
+    with writing_table(path, columns, spreadsheet) as write:
 
         def flush() -> None:
-            writer.write(pd.DataFrame(waiting, columns=columns, dtype=object))
+            frame = pd.DataFrame(waiting, columns=columns, dtype=object)
+            write(frame.astype({"line": "int64"}))
             waiting.clear()
 
         def add(entry: dict[str, Any]) -> None:

@@ -1,18 +1,18 @@
 """`rerx run`: decide every row of a data file."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, note, output_stream
+from rerx_rules.cli.common import Keep, Output, Reasons, Rules, Show, note
 from rerx_rules.cli.data import DataSource, with_data_options
+from rerx_rules.cli.results import Spreadsheet, writing_table
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
-from rerx_rules.language.extras import require_extra
-from rerx_rules.language.files import load, replacing
+from rerx_rules.language.files import load
 
 
 @with_data_options
@@ -26,8 +26,9 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="Append each decision to this log before writing it out.")
     ] = None,
     output: Output = None,
+    spreadsheet: Spreadsheet = False,
 ) -> None:
-    """Decide each row of DATA, and write its outcome and rule as CSV, or as Parquet to -o FILE.parquet."""
+    """Decide each row of DATA, and write its outcome and rule as CSV, or to -o FILE.xlsx or FILE.parquet."""
     from rerx_rules.engine.decide import decide_table
     from rerx_rules.engine.validity import InvalidRows
     from rerx_rules.language.columns import result_columns
@@ -37,7 +38,7 @@ def run(
     invalid_rows, undecided = InvalidRows(), 0
     with (
         _logging(log) as record,
-        _writing(output, columns) as write,
+        writing_table(output, columns, spreadsheet) as write,
         counting_rows("decided", beside_results=output is None) as advance,
     ):
         for inputs, kept in data.chunks(policy, keep or ()):
@@ -77,18 +78,3 @@ def _logging(path: Path | None) -> Iterator[Callable[[Any, Any], None]]:
         if is_complete or count:
             logged = f"{count:,} decision{'s' * (count != 1)}"
             note(f"{'logged' if is_complete else 'stopped after logging'} {logged} in {path}; head {log.head}")
-
-
-@contextmanager
-def _writing(output: Path | None, columns: Sequence[str]) -> Iterator[Callable[[Any], None]]:
-    if output is not None and output.suffix.lower() == ".parquet":
-        require_extra("parquet", "writing Parquet", "pyarrow")
-        from rerx_rules.tables.parquet import ParquetWriter
-
-        with replacing(output) as draft, draft.open("wb") as file, closing(ParquetWriter(file, columns)) as writer:
-            yield writer.write
-    else:
-        from rerx_rules.tables.writer import CsvWriter
-
-        with output_stream(output) as stream:
-            yield CsvWriter(stream, columns).write

@@ -24,6 +24,9 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.labels import class_text
 
+MOST_CATEGORIES = 10_000
+
+_MANY_CATEGORIES = 1000
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TEMPORAL = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
 
@@ -177,6 +180,17 @@ def _attribute(name: str, column: pd.Series, is_categorical: bool, rows: Rows) -
         if not is_categorical:
             return Attribute(name, "number", values)
     values[present], levels = pd.factorize(values[present] if kind in _NUMERIC else column[present], sort=True)
+    if len(levels) > max(_MANY_CATEGORIES, present.sum() / 2):
+        warnings.warn(
+            f"column `{name}` is left out: with {len(levels):,} different values, it looks like an identifier",
+            stacklevel=2,
+        )
+        return None
+    if len(levels) > MOST_CATEGORIES:
+        raise DataError(
+            f"column `{name}` has {len(levels):,} categories, and the limit is {MOST_CATEGORIES:,}; "
+            "group them, or ignore it"
+        )
     return Attribute(name, _input_type(kind, levels), values, tuple(np.asarray(levels).tolist()))
 
 

@@ -30,3 +30,10 @@ def format_value(value: n.Value) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else format_number(value)
+
+
+def one_line(text: str) -> str:
+    """The text with line breaks and other invisible characters spelled out, so that it cannot leave a comment."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

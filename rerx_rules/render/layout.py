@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.words import one_line
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -25,13 +26,6 @@ def _template(name: str) -> "Template":
     )
     environment.filters["one_line"] = one_line
     return environment.from_string(files("rerx_rules.templates").joinpath(name).read_text(encoding="utf-8"))
-
-
-def one_line(text: str) -> str:
-    """The text with line breaks and other invisible characters spelled out, so that it cannot leave a comment."""
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
 def printable(text: str) -> str:

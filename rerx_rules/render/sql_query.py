@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import constant
 from rerx_rules.language.errors import RenderError
+from rerx_rules.language.words import one_line
 from rerx_rules.render.dialects import Dialect
-from rerx_rules.render.layout import arm_note, one_line
+from rerx_rules.render.layout import arm_note
 from rerx_rules.render.plan import Plan, PlannedArm, Step
 from rerx_rules.render.reasons import ABSENT, Least, Option, ReasonPlan
 from rerx_rules.render.sql_expressions import SqlPrinter

@@ -1,12 +1,13 @@
 """Expressions and declarations in plain words, as Markdown."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.formatter import format_number
-from rerx_rules.render.layout import one_line
+from rerx_rules.language.words import one_line
 
 # Markup in CommonMark and in GitHub's tables, mathematics, emoji and bare links. An underscore within a word is not.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@{}]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
@@ -58,9 +59,10 @@ class Wording:
 
     def __init__(self, policy: n.Policy) -> None:
         labels = {item.name: item.label for item in policy.inputs if item.label}
-        taken = [*(item.label or item.name for item in policy.inputs), *(item.name for item in policy.definitions)]
+        taken = Counter(item.label or item.name for item in policy.inputs)
+        taken.update(item.name for item in policy.definitions)
         self._labels = {
-            name: label if taken.count(label) == 1 else f"{label} ({name})" for name, label in labels.items()
+            name: label if taken[label] == 1 else f"{label} ({name})" for name, label in labels.items()
         }
 
     def name(self, name: str) -> str:

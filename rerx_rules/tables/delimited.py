@@ -1,4 +1,4 @@
-"""Delimited text to a sheet: finds the delimiter and the header, and holds every row to the header.
+"""Delimited text to a sheet: finds the delimiter, and splits the lines into cells.
 
 The `csv` module splits the rows, since pandas pads a short row and takes a long one's first cell for an index.
 """
@@ -7,30 +7,23 @@ import csv
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain, islice, repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from rerx_rules.language.errors import DataError
+from rerx_rules.tables.layout import CHUNK_CELLS, SAMPLE_ROWS, Layout, Record, Screen, filled, find_layout, is_spacer
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.sheet import Array, Cells, Sheet
 
-Record: TypeAlias = tuple[int, list[str]]
-"""A row's first line in the file, and its cells."""
-
-_SAMPLE_ROWS = 2000
 _DIALECT_LINES = 200
-_CHUNK_CELLS = 200_000
-_TOTALS = ("total", "totals", "grand total", "sum")
 _DELIMITERS = "\t;|, "  # On a tie the first wins: commas and spaces are the likeliest to stand inside a cell.
 
 
 def read_sheet(
     text: Iterable[str], options: ReadOptions, note: Callable[[str], None], optional: Collection[str]
 ) -> Sheet:
-    """A row of empty cells is a spacer, unless every column is one of the `optional` ones."""
     lines = iter(text)
     skipped = sum(1 for _ in islice(lines, (options.header_row or 1) - 1))
     start = [line.removeprefix("\ufeff") for line in islice(lines, 1)] + list(islice(lines, _DIALECT_LINES))
@@ -40,26 +33,10 @@ def read_sheet(
     if not options.separator and not _regularity(start, delimiter):
         delimiter = ","
     splitter = _Splitter(chain(start, lines), delimiter, _is_padded(start, delimiter), skipped + 1)
-    first = list(islice(splitter.records(), _SAMPLE_ROWS))
-    sample = [record for record in first if not _is_spacer(record)]
-    if not sample:
-        raise DataError(f"there is nothing from line {skipped + 1} on" if skipped else "the file is empty")
-    if options.no_header:
-        header = (sample[0][0], [f"column{number + 1}" for number in range(len(sample[0][1]))])
-    else:
-        titles = 0 if options.header_row else _count_titles(sample)
-        header, sample = sample[titles], sample[titles + 1 :]
-        if titles:
-            note(f"took line {header[0]} as the header; if it is not, pass --header-row")
-    layout = _Layout.of(header, sample)
-    rows = [row for row in first if row[0] > header[0] or options.no_header]
+    layout, rows = find_layout(list(islice(splitter.records(), SAMPLE_ROWS)), options, note)
     numeric: set[str] = set()
-    chunks = _chunks(rows, splitter, layout, numeric, note, skip_spacers=not layout.places.keys() <= set(optional))
-    return Sheet(layout.cells(sample), chunks, delimiter, numeric)
-
-
-def _is_spacer(record: Record) -> bool:
-    return len(record[1]) > 1 and not record[1][0].strip() and not _filled(record[1])
+    chunks = _chunks(rows, splitter, layout, numeric, Screen(layout, optional), note)
+    return Sheet(layout.cells(row for row in rows if not is_spacer(row)), chunks, delimiter, numeric)
 
 
 def _split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
@@ -73,7 +50,7 @@ def _split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
                 skipinitialspace=delimiter == " ",
             )
         )
-    return [row for row in rows if _filled(row)]
+    return [row for row in rows if filled(row)]
 
 
 def _regularity(lines: list[str], delimiter: str) -> int:
@@ -104,7 +81,7 @@ class _Splitter:
             for row in reader:
                 line, self._line = self._line, first_line + reader.line_num
                 # A lone `""` is how a table of one column writes a missing value.
-                if len(row) > 1 or row == [""] or _filled(row):
+                if len(row) > 1 or row == [""] or filled(row):
                     self.last = (line, row)
                     yield self.last
                 if block and reader.line_num >= len(block):
@@ -167,102 +144,17 @@ def _rows_of(flat: list[str], width: int) -> Iterator[tuple[str, ...]]:
     return zip(*[iter(flat)] * width, strict=True)
 
 
-def _filled(row: list[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
-
-
-def _count_titles(sample: list[Record]) -> int:
-    """How many rows stand above the header. They fill at most half as many cells as the table has columns."""
-    widths = sorted(_filled(row) for _, row in sample)
-    width = widths[len(widths) * 3 // 4]
-    for count, (_, row) in enumerate(sample):
-        heads_an_index = len(row) == 2 and not row[0]
-        if 2 * _filled(row) > width or heads_an_index:
-            return count
-    return 0
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """Where each named column stands. `unnamed` are the places that have to stay empty."""
-
-    header_line: int
-    header_width: int
-    width: int
-    places: dict[str, int]
-    unnamed: list[int]
-
-    @classmethod
-    def of(cls, header: Record, sample: list[Record]) -> "_Layout":
-        line, names = header[0], [name.strip() for name in header[1]]
-        for name, count in Counter(filter(None, names)).items():
-            if count > 1:
-                raise DataError(
-                    f"line {line} names {count} columns `{name}`; rename them, "
-                    "or pass --no-header or --header-row if that line is not the header"
-                )
-        places = {name: place for place, name in enumerate(names) if name}
-        if not places:
-            raise DataError(f"line {line} names no column; pass --header-row or --no-header")
-        first, last = min(places.values()), max(places.values())
-        # The header and the rows may disagree about a delimiter at the end of the line.
-        widths = Counter(len(row) for _, row in sample if len(row) > last)
-        width = max(widths, key=lambda width: (widths[width], width == len(names)), default=len(names))
-        # pandas and R write row labels under an empty name; a shifted header leaves its last column empty.
-        has_labels = first == 1 and any(cell.strip() for _, row in sample for cell in row[last : last + 1])
-        unnamed = sorted(set(range(has_labels, width)) - set(places.values()))
-        return cls(line, len(names), width, places, unnamed)
-
-    def cells(self, records: Iterable[Record]) -> Cells:
-        lines: list[int] = []
-        flat: list[str] = []  # A list for each row would keep the garbage collector busy.
-        for line, record in records:
-            lines.append(line)
-            flat += record if len(record) == self.width else self._fitted(line, record)
-        return self.named(np.fromiter(flat, object, len(flat)).reshape(-1, self.width), lines)
-
-    def named(self, grid: Array, lines: Sequence[int]) -> Cells:
-        for place in self.unnamed:
-            for row in np.flatnonzero(grid[:, place] != "").tolist():
-                if grid[row, place].strip():
-                    raise DataError(
-                        f"line {lines[row]} has `{grid[row, place]}` in column {place + 1}, which the header on line "
-                        f"{self.header_line} does not name. The header may be shifted against its rows; "
-                        "name the column, or pass --header-row"
-                    )
-        return Cells({name: grid[:, place] for name, place in self.places.items()}, lines)
-
-    def _fitted(self, line: int, row: list[str]) -> list[str]:
-        if len(row) == self.header_width and not _filled(row[self.width :]):
-            return (row + [""] * self.width)[: self.width]
-        advice = "quote any cell that holds the delimiter" if len(row) > self.header_width else "complete or remove it"
-        raise DataError(
-            f"line {line}, which starts with `{row[0][:40]}`, has {len(row)} cell{'s' * (len(row) > 1)} but the header "
-            f"on line {self.header_line} has {self.header_width}; {advice}, or see --delimiter and --header-row"
-        )
-
-
 def _chunks(
     first: list[Record],
     splitter: _Splitter,
-    layout: _Layout,
+    layout: Layout,
     numeric: set[str],
+    screen: Screen,
     note: Callable[[str], None],
-    skip_spacers: bool,
 ) -> Iterator[Cells]:
-    spacers = 0
-
-    def row_by_row(records: Iterable[Record]) -> Iterator[Record]:
-        nonlocal spacers
-        for record in records:
-            if skip_spacers and _is_spacer(record):
-                spacers += 1
-            else:
-                yield record
-
-    size = max(1, _CHUNK_CELLS // layout.width)
+    size = max(1, CHUNK_CELLS // layout.width)
     # A small file is one chunk, so that an error anywhere in it comes before any result.
-    yield layout.cells(row_by_row(chain(first, islice(splitter.records(), max(0, size - len(first))))))
+    yield layout.cells(screen.rows(chain(first, islice(splitter.records(), max(0, size - len(first))))))
     while block := list(islice(splitter.lines, size)):
         if numeric and not layout.unnamed:
             places = {layout.places[name] for name in numeric}
@@ -270,11 +162,7 @@ def _chunks(
                 yield Cells({name: parsed[0][place] for name, place in layout.places.items()}, parsed[1])
                 continue
         grid = splitter.grid(block, layout.width)
-        cells = layout.cells(row_by_row(splitter.records(block))) if grid is None else layout.named(*grid)
+        cells = layout.cells(screen.rows(splitter.records(block))) if grid is None else layout.named(*grid)
         if cells.lines:
             yield cells
-    line, (label, *_) = splitter.last
-    if label.strip(" :").lower() in _TOTALS:
-        note(f"read line {line} as a row like any other; if `{label}` marks a sum of the rows, remove it")
-    if spacers:
-        note(f"skipped {spacers:,} row{'s' * (spacers > 1)} in which every cell is empty")
+    screen.report(splitter.last, note)

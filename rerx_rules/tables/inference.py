@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.language.errors import DataError
-from rerx_rules.tables.notation import parse_number
+from rerx_rules.tables.notation import is_number
 from rerx_rules.tables.sheet import Array
 from rerx_rules.tables.values import Column
 
@@ -26,7 +26,7 @@ def inferred(column: Column, note: Callable[[str], None]) -> Any:
     if texts and all(text.lower() in ("true", "false") for text in texts):
         return column.booleans()
     _, is_word = column.distinct_numbers
-    words = [text for text in column.distinct[is_word] if all(parse_number(text, mark) is None for mark in ".,")]
+    words = [text for text in column.distinct[is_word] if not is_number(text)]
     if words:
         _refuse_stray_words(column, words, len(texts) - len(words))
         note_lookalikes(column, note)
@@ -34,7 +34,10 @@ def inferred(column: Column, note: Callable[[str], None]) -> Any:
     padded = next(filter(_ZERO_PADDED.fullmatch, texts), None)
     if padded and all(map(str.isdigit, texts)):
         if len(texts) > _FEW_CODES:
-            note(f"read `{column.name}` as {len(texts):,} categories, as `{padded}` looks like a code; see --numeric")
+            note(
+                f"read `{column.name}` as {len(texts):,} categories, as `{padded}` looks like a code; "
+                f"if it is a quantity, pass --numeric '{column.name}'"
+            )
         return column.texts()
     return quantities(column)
 

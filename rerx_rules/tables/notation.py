@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rerx_rules.tables.sheet import Array, Sheet
+from rerx_rules.tables.stored import Stored
 
 _CELLS_EXAMINED = 500
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009’０１２３４５６７８９．，－％", "-   '0123456789.,-%")
@@ -34,6 +35,11 @@ def parse_number(text: str, mark: str) -> float | None:
     # Shifting the exponent rounds once; dividing by 100 would round twice.
     exponent = "e-2" if match["percent"] else match["exponent"] or ""
     return float(f"{match['sign']}{whole}.{match['fraction'] or 0}{exponent}")
+
+
+def is_number(text: str) -> bool:
+    """Under either decimal mark."""
+    return any(parse_number(text, mark) is not None for mark in ".,")
 
 
 def _undressed(text: str) -> str:
@@ -80,7 +86,9 @@ def notations(sheet: Sheet, decimal: str | None) -> dict[str, Notation]:
 
 def _marks_shown(cells: Array) -> set[str]:
     """The marks that some cell needs in order to be a number, if the column is mostly numbers."""
-    texts = [text for text in dict.fromkeys(cells) if "." in text or "," in text][:_CELLS_EXAMINED]
+    # A workbook's number cells say nothing of how its text cells are written.
+    written = (cell for cell in cells if not isinstance(cell, Stored) or isinstance(cell.value, str))
+    texts = [text for text in dict.fromkeys(written) if "." in text or "," in text][:_CELLS_EXAMINED]
     fits = [{mark for mark in ".," if parse_number(text, mark) is not None} for text in texts]
     if 2 * sum(map(bool, fits)) < len(fits):
         return set()

@@ -1,7 +1,7 @@
 """What a user may say about a data file. Whatever is left unsaid is read from the file itself."""
 
 import codecs
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from rerx_rules.language.errors import DataError
 
@@ -16,6 +16,8 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     no_header: bool = False
     header_row: int | None = None
+    data_row: int | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
@@ -28,6 +30,13 @@ class ReadOptions:
             "a".encode(codecs.lookup(self.encoding or "utf-8").name)
         except LookupError:
             raise DataError(f"--encoding `{self.encoding}` is unknown; try utf-8, utf-16 or cp1252") from None
+
+    def allow_only(self, kind_of_file: str, *names: str) -> None:
+        for option in fields(self):
+            if option.name not in names and getattr(self, option.name):
+                raise DataError(
+                    f"--{option.name.replace('_', '-')} does not apply to this file, which is {kind_of_file}"
+                )
 
     @property
     def separator(self) -> str | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
@@ -15,24 +15,19 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
 from rerx_rules.language.labels import class_text
 from rerx_rules.tables.notation import parse_number
-from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.table import Field, Piece, locate
 
 _CHUNK_ROWS = 1 << 16
 _BUFFER_BYTES = 1 << 18
-_ROW_GROUP_ROWS = 1 << 17
 
 
 class ParquetTable:
-    def __init__(self, stream: IO[bytes], options: ReadOptions) -> None:
-        for option in fields(options):
-            if option.name != "missing" and getattr(options, option.name):
-                raise DataError(f"--{option.name.replace('_', '-')} is for delimited text, and this is Parquet")
+    def __init__(self, stream: IO[bytes], missing: tuple[str, ...]) -> None:
         with _reading():
             # Unless it is told otherwise, Arrow holds whole row groups, which may be the whole file.
             self._file = pq.ParquetFile(stream, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         self._schema = self._file.schema_arrow
-        self._missing = options.missing
+        self._missing = missing
         # pandas stores unnamed row labels under such names.
         self.names = [name for name in self._schema.names if not name.startswith("__index_level_")]
 
@@ -143,37 +138,3 @@ class _ArrowField:
         values = (column if is_whole else column.cast(pa.float64())).to_numpy()
         markers = [number for text in self.missing if (number := parse_number(text, ".")) is not None]
         return np.where(absent, np.nan, values) if markers and (absent := np.isin(values, markers)).any() else values
-
-
-class ParquetWriter:
-    """Writes frames as one file, in row groups large enough to keep its footer small."""
-
-    def __init__(self, file: IO[bytes], columns: Sequence[str]) -> None:
-        self._file = file
-        self._columns = list(columns)
-        self._waiting: list[pa.Table] = []
-        self._writer: pq.ParquetWriter | None = None
-
-    def write(self, frame: pd.DataFrame) -> None:
-        self._waiting.append(pa.table([_to_arrow(frame[name]) for name in self._columns], self._columns))
-        if sum(table.num_rows for table in self._waiting) >= _ROW_GROUP_ROWS:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        if self._writer is not None:
-            self._writer.close()
-
-    def _flush(self) -> None:
-        if self._waiting:
-            table, self._waiting = pa.concat_tables(self._waiting), []
-            self._writer = self._writer or pq.ParquetWriter(self._file, table.schema)
-            self._writer.write_table(table)
-
-
-def _to_arrow(column: pd.Series) -> Any:
-    if isinstance(column.dtype, pd.ArrowDtype):
-        return pa.array(column.array)
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return pa.array(column).cast(pa.string())
-    return pa.array(column, pa.string() if column.dtype == object else None, from_pandas=True)

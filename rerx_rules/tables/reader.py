@@ -1,21 +1,22 @@
 """Users' data files to DataFrames, typed by a policy or by inference. Rows are indexed from 1."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
-from rerx_rules.language.extras import require_extra
+from rerx_rules.language.walk import definition_expressions, descendants, rule_expressions
+from rerx_rules.language.words import one_line
 from rerx_rules.tables import streams
-from rerx_rules.tables.delimited import read_sheet
+from rerx_rules.tables.formats import open_table
 from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
-from rerx_rules.tables.notation import parse_number
+from rerx_rules.tables.markers import MarkerWatch
+from rerx_rules.tables.notation import is_number
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.table import Field, Piece, Table
-from rerx_rules.tables.text_table import TextTable
 
 
 class Rows(NamedTuple):
@@ -28,37 +29,40 @@ class Rows(NamedTuple):
 class Reader:
     """Reads a file once, from start to end."""
 
-    def __init__(self, table: Table, note: Callable[[str], None]) -> None:
+    def __init__(self, table: Table, note: Callable[[str], None], policy: n.Policy | None) -> None:
         self._table = table
         self._note = note
+        self._markers = MarkerWatch(note, lambda: () if policy is None else _texts_in(policy))
 
     def chunks(self, policy: n.Policy, keep: Sequence[str]) -> Iterator[Rows]:
         start = 1
         numbers = {item.name for item in policy.inputs if item.kind == "number"} - set(keep)
         for piece in self._table.chunks([*_input_names(policy), *keep], numbers):
-            yield _rows(piece, policy, keep, start)
+            yield self._rows(piece, policy, keep, start)
             start += piece.rows
 
     def whole(self, policy: n.Policy, keep: Sequence[str]) -> Rows:
-        return _rows(self._table.whole([*_input_names(policy), *keep]), policy, keep)
+        return self._rows(self._table.whole([*_input_names(policy), *keep]), policy, keep)
 
     def labelled(self, policy: n.Policy, target: str) -> tuple[pd.DataFrame, pd.Series]:
         piece = self._table.whole([*_input_names(policy), target])
         field = piece.fields[target]
         truth = _series(target, field.quantities() if policy.outcomes is None else field.labels())
-        return _rows(piece, policy, ()).inputs, truth
+        return self._rows(piece, policy, ()).inputs, truth
 
     def for_each(
         self, policies: Sequence[n.Policy], keep: Sequence[str], target: str | None
     ) -> tuple[list[pd.DataFrame], pd.DataFrame, pd.Series | None]:
         piece = self._table.whole([*_input_names(*policies), *keep, *([] if target is None else [target])])
-        rows = [_rows(piece, policy, keep) for policy in policies]
+        rows = [self._rows(piece, policy, keep) for policy in policies]
         truth = None if target is None else _series(target, piece.fields[target].labels())
         return [each.inputs for each in rows], rows[0].kept, truth
 
     def inferred(self) -> pd.DataFrame:
         piece = self._table.whole(self._table.names)
-        return _frame({name: field.inferred(self._note) for name, field in piece.fields.items()}, piece.rows)
+        columns = {name: field.inferred(self._note) for name, field in piece.fields.items()}
+        self._markers.check(columns)
+        return _frame(columns, piece.rows)
 
     def for_learning(
         self,
@@ -83,7 +87,14 @@ class Reader:
                 features[name] = field.categories()
             else:
                 features[name] = field.quantities() if name in quantities else field.inferred(self._note)
+        self._markers.check({**features, target: truth})
         return _frame(features, piece.rows), truth
+
+    def _rows(self, piece: Piece, policy: n.Policy, keep: Sequence[str], start: int = 1) -> Rows:
+        inputs = {item.name: piece.fields[item.name].declared(item.kind) for item in policy.inputs}
+        self._markers.check({item.name: inputs[item.name] for item in policy.inputs if item.kind == "text"})
+        kept = {name: piece.fields[name].exact() for name in keep}
+        return Rows(_frame(inputs, piece.rows, start), _frame(kept, piece.rows, start))
 
 
 @contextmanager
@@ -94,28 +105,14 @@ def open_reader(
     name = "standard input" if path == streams.STANDARD_INPUT else path
 
     def note_on_file(message: str) -> None:
-        note(f"{name}: {message}")
+        note(one_line(f"{name}: {message}"))
 
     optional = [item.name for item in policy.inputs if item.optional] if policy else []
     try:
-        with _open_table(path, options, note_on_file, optional) as table:
-            yield Reader(table, note_on_file)
+        with open_table(path, options, note_on_file, optional) as table:
+            yield Reader(table, note_on_file, policy)
     except DataError as error:
-        raise DataError(f"{name}: {error}") from None
-
-
-@contextmanager
-def _open_table(path: str, options: ReadOptions, note: Callable[[str], None], optional: list[str]) -> Iterator[Table]:
-    with streams.open_bytes(path) as stream:
-        if streams.is_parquet(stream):
-            require_extra("parquet", "reading Parquet", "pyarrow")
-            from rerx_rules.tables.parquet import ParquetTable
-
-            with streams.seekable(stream) as file:
-                yield ParquetTable(file, options)
-        else:
-            with closing(streams.text_lines(stream, options.encoding)) as text:
-                yield TextTable(read_sheet(text, options, note, optional), options)
+        raise DataError(one_line(f"{name}: {error}")) from None
 
 
 def _target(field: Field, name: str, regress: bool | None, note: Callable[[str], None]) -> Any:
@@ -125,7 +122,7 @@ def _target(field: Field, name: str, regress: bool | None, note: Callable[[str],
         numbers = field.quantities()
     except DataError:
         texts = [text for text in pd.unique(field.labels()) if isinstance(text, str)]
-        words = [text for text in texts if all(parse_number(text, mark) is None for mark in ".,")]
+        words = [text for text in texts if not is_number(text)]
         # A stray word must not turn a quantity into hundreds of classes.
         if words and (regress or len(texts) - len(words) > max(MOST_NUMERIC_CLASSES, len(words))):
             raise DataError(
@@ -142,10 +139,12 @@ def _input_names(*policies: n.Policy) -> list[str]:
     return [item.name for policy in policies for item in policy.inputs]
 
 
-def _rows(piece: Piece, policy: n.Policy, keep: Sequence[str], start: int = 1) -> Rows:
-    inputs = {item.name: piece.fields[item.name].declared(item.kind) for item in policy.inputs}
-    kept = {name: piece.fields[name].exact() for name in keep}
-    return Rows(_frame(inputs, piece.rows, start), _frame(kept, piece.rows, start))
+def _texts_in(policy: n.Policy) -> set[object]:
+    defining = [part for definition in policy.definitions for part in definition_expressions(definition)]
+    texts: set[object] = {value for item in policy.inputs for value in item.allowed or ()}
+    for part in descendants(*rule_expressions(policy), *defining):
+        texts.update([part.value] if isinstance(part, n.Text) else part.values if isinstance(part, n.In) else ())
+    return texts
 
 
 def _series(name: str, values: Any) -> pd.Series:

@@ -22,9 +22,10 @@ class Sheet:
     """`sample` repeats the first rows of `chunks`, which holds at least one chunk, even for no rows.
 
     A column that is added to `numeric` may come as doubles, in the chunks where each of its cells is a plain number.
+    A workbook has no `delimiter`, and its cells are `Stored`.
     """
 
     sample: Cells
     chunks: Iterator[Cells]
-    delimiter: str
+    delimiter: str | None
     numeric: set[str]

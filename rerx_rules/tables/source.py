@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -78,7 +79,10 @@ class DataSource:
 def read_table(path: str | os.PathLike[str], policy: Policy | None = None, **options: Any) -> pd.DataFrame:
     """A data file as the commands read it: the inputs of `policy` as declared, or else every column by its values.
 
-    `options` are the commands' reading flags: delimiter, decimal, encoding, missing, no_header and header_row.
+    `options` are the commands' reading flags: delimiter, decimal, encoding, missing, no_header, header_row,
+    data_row and sheet.
     """
+    if policy is not None:
+        require_policy(policy)
     source = DataSource(os.fspath(path), ReadOptions(**options))
     return source.read_inferred() if policy is None else source.read(policy).inputs

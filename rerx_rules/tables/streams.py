@@ -18,8 +18,6 @@ STANDARD_INPUT = "-"
 
 _SAMPLE_BYTES = 1 << 20
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_PARQUET_STARTS = (b"PAR1\x15", b"PAR1\x19")
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @contextmanager
@@ -30,11 +28,7 @@ def open_bytes(path: str) -> Iterator[io.BufferedReader]:
         # Opened by number, a file has no name, and its content alone says whether it is compressed.
         nullcontext(file) if path == STANDARD_INPUT else open(file.fileno(), "rb", closefd=False) as nameless,
     ):
-        yield _peekable(nameless)
-
-
-def is_parquet(stream: io.BufferedReader) -> bool:
-    return stream.peek().startswith(_PARQUET_STARTS)
+        yield peekable(nameless)
 
 
 @contextmanager
@@ -48,23 +42,32 @@ def seekable(stream: io.BufferedReader) -> Iterator[IO[bytes]]:
         yield copy
 
 
+def decompressed(stream: io.BufferedReader) -> io.BufferedReader:
+    with unpacking():
+        unpacked = peekable(xopen(stream, "rb", threads=0))
+        unpacked.peek()
+    return unpacked
+
+
 def text_lines(stream: io.BufferedReader, encoding: str | None) -> Generator[str, None, None]:
+    sample = stream.peek()
+    encoding = encoding or chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
+    with unpacking():
+        try:
+            yield from io.TextIOWrapper(stream, encoding or "utf-8", newline="")
+        except UnicodeError:
+            raise DataError(f"not all of it is {encoding} text; name its encoding, as in --encoding cp1252") from None
+
+
+@contextmanager
+def unpacking() -> Iterator[None]:
     try:
-        unpacked = _peekable(xopen(stream, "rb", threads=0))
-        sample = unpacked.peek()
-        if sample.startswith(_WORKBOOK_STARTS):
-            raise DataError("this is a workbook or a zip archive, not delimited text; save it as CSV")
-        if sample.startswith(_PARQUET_STARTS):
-            raise DataError("this is Parquet inside a compressed file; unpack it first")
-        encoding = encoding or chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)["encoding"]
-        yield from io.TextIOWrapper(unpacked, encoding or "utf-8", newline="")
+        yield
     except DataError:
         raise
-    except UnicodeError:
-        raise DataError(f"not all of it is {encoding} text; name its encoding, as in --encoding cp1252") from None
     except Exception as error:  # Each decompressor has an error class of its own.
         raise DataError(f"the file is damaged or cut short ({error})") from None
 
 
-def _peekable(stream: Any) -> io.BufferedReader:
+def peekable(stream: Any) -> io.BufferedReader:
     return io.BufferedReader(stream, _SAMPLE_BYTES)

@@ -54,11 +54,11 @@ def locate(wanted: Iterable[str], names: Sequence[str], advice: str = "") -> dic
     absent = [name for name, column in located.items() if column not in names]
     if not absent:
         return located
-    hint = did_you_mean(absent[0], set(names) - set(located.values())) or f". The columns are {_listed(names)}{advice}"
-    others = f" (also absent: {_listed(absent[1:])})" if absent[1:] else ""
+    hint = did_you_mean(absent[0], set(names) - set(located.values())) or f". The columns are {listed(names)}{advice}"
+    others = f" (also absent: {listed(absent[1:])})" if absent[1:] else ""
     raise DataError(f"there is no column `{absent[0]}`{others}{hint}")
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     shown = ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN])
     return shown if len(names) <= _NAMES_SHOWN else f"{shown} and {len(names) - _NAMES_SHOWN} more"

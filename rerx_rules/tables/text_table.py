@@ -10,7 +10,8 @@ from rerx_rules.language import nodes as n
 from rerx_rules.tables import inference
 from rerx_rules.tables.notation import notations
 from rerx_rules.tables.options import ReadOptions
-from rerx_rules.tables.sheet import Cells, Sheet
+from rerx_rules.tables.sheet import Array, Cells, Sheet
+from rerx_rules.tables.stored import plain_texts
 from rerx_rules.tables.table import Field, Piece, locate
 from rerx_rules.tables.values import Column
 
@@ -25,7 +26,8 @@ class TextTable:
         self._notations = notations(sheet, options.decimal)
 
     def locate(self, wanted: Iterable[str]) -> dict[str, str]:
-        return locate(wanted, self.names, "; if that is wrong, see --delimiter, --header-row and --no-header")
+        flag = "--sheet" if self._sheet.delimiter is None else "--delimiter"
+        return locate(wanted, self.names, f"; if that is wrong, see {flag}, --header-row and --no-header")
 
     def chunks(self, wanted: Sequence[str], numbers: Collection[str]) -> Iterator[Piece]:
         located = self.locate(wanted)
@@ -43,22 +45,28 @@ class TextTable:
         return self._piece(Cells(columns, [line for chunk in chunks for line in chunk.lines]), located)
 
     def _piece(self, cells: Cells, located: dict[str, str]) -> Piece:
-        fields: dict[str, Field] = {wanted: _TextField(self._column(cells, name)) for wanted, name in located.items()}
+        fields: dict[str, Field] = {
+            wanted: _TextField(self._column(cells, name), cells.columns[name]) for wanted, name in located.items()
+        }
         return Piece(fields, len(cells.lines))
 
     def _column(self, cells: Cells, name: str) -> Column:
-        return Column(name, cells.columns[name], cells.lines, self._notations[name], self._missing)
+        texts, notation = cells.columns[name], self._notations[name]
+        if self._sheet.delimiter is None:
+            texts = plain_texts(texts, notation.mark)
+        return Column(name, texts, cells.lines, notation, self._missing)
 
 
 @dataclass(frozen=True)
 class _TextField:
     column: Column
+    as_read: Array
 
     def declared(self, kind: n.Kind) -> Any:
         return _CONVERTERS[kind](self.column)
 
     def exact(self) -> Any:
-        return self.column.cells
+        return self.as_read
 
     def inferred(self, note: Callable[[str], None]) -> Any:
         return inference.inferred(self.column, note)

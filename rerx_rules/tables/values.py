@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.language.errors import DataError
+from rerx_rules.tables.markers import NO_VALUE
 from rerx_rules.tables.notation import Notation, parse_number
 from rerx_rules.tables.sheet import Array
 
-# Not `-` or `none`, which often stand for zero.
-_NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?", "."})
 _BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
@@ -47,7 +46,7 @@ class Column:
     @cached_property
     def blank(self) -> Array:
         """Which distinct texts mean no value, where numbers or booleans are expected."""
-        markers = _NO_VALUE | {marker.strip().lower() for marker in self.missing}
+        markers = NO_VALUE | {marker.strip().lower() for marker in self.missing}
         return np.fromiter(map(markers.__contains__, map(str.lower, map(str.strip, self.distinct.tolist()))), bool)
 
     def spread(self, values: Array) -> Array:

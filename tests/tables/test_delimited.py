@@ -36,9 +36,9 @@ def test_splitting_in_blocks_gives_the_rows_notes_and_errors_of_splitting_row_by
     rng = random.Random(seed)
     body = [rng.choice(ODD_LINES) if rng.random() < 0.1 else f"{row},x,y\n" for row in range(30)]
     lines = "".join(["a,b,c\n", "1,2,3\n" * 9, *body]).splitlines(keepends=True)
-    monkeypatch.setattr(delimited, "_SAMPLE_ROWS", 5)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 5)
     row_by_row = read(lines)
-    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 9)
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 9)
     assert read(lines) == row_by_row
 
 
@@ -52,6 +52,6 @@ def test_numbers_parsed_in_blocks_are_those_of_the_whole_file(tmp_path, monkeypa
     (tmp_path / "d.csv").write_bytes(end.join(["x,s", *["1.5,a"] * 9, f"{cell}, #é ", "2,", "3,b"]).encode())
     data = DataSource(str(tmp_path / "d.csv"))
     whole = data.read(policy).inputs
-    monkeypatch.setattr(delimited, "_SAMPLE_ROWS", 5)
-    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 6)
+    monkeypatch.setattr(delimited, "SAMPLE_ROWS", 5)
+    monkeypatch.setattr(delimited, "CHUNK_CELLS", 6)
     assert repr(pd.concat(rows.inputs for rows in data.chunks(policy)).to_dict()) == repr(whole.to_dict())

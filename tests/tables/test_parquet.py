@@ -104,7 +104,7 @@ def test_flags(rerx, files):
         "no,absent",
         "no,otherwise",
     ]
-    assert "--decimal is for delimited text" in rerx("run", *paths, "--decimal=,").err
+    assert "--decimal does not apply to this file, which is Parquet" in rerx("run", *paths, "--decimal=,").err
 
 
 def test_a_cut_file_and_a_missing_extra_are_named(rerx, files, monkeypatch):

@@ -1,9 +1,11 @@
 import bz2
 import gzip
+import io
 import lzma
 import math
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -11,12 +13,21 @@ import pytest
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
+from rerx_rules.language.files import loads
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.source import DataSource
 
 CLEAN = "city,income,rate,paid\nZürich,1200.5,0.07,yes\nNA,30000,,no\n007,950,0.125,yes\n"
 EXPECTED = {"city": ["Zürich", "NA", "007"], "income": [1200.5, 30000, 950], "rate": [0.07, None, 0.125]}
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+UNITS = "x,z,y\nEUR,years,\n1,5,a\n2,6,b\n"
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content)
+    return file.getvalue()
 
 
 def policy(**types):
@@ -61,6 +72,8 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
+    "ZIP": zipped({"export/": "", "export/loans.csv": CLEAN.encode("cp1252"), "__MACOSX/._loans.csv": "x"}),
+    "a header of two rows": "city,money,,paid\n" + CLEAN,
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,\n"),
     "empty columns": "".join(f",{line.replace(',', ',,', 1)},\n" for line in CLEAN.splitlines()),
     "rows that end in a delimiter": CLEAN.replace("yes", "yes,").replace("no", "no,"),
@@ -108,7 +121,15 @@ def test_a_file_as_saved_reads_as_the_clean_one(source, content):
         ("x,Y\n1,a\n", "no column `y`; did you mean `Y`"),
         ("1,a\n2,b\n", "no column `y`.*--no-header"),
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
-        (b"PK\x03\x04\x14\x00", "save it as CSV"),
+        (b"PK\x03\x04\x14\x00", "cut short"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", r"\.xls workbook.*save it as plain .xlsx"),
+        (zipped({"content.xml": "", "META-INF/manifest.xml": ""}), "OpenDocument.*save it as .xlsx"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "holds `a.csv`, `b.csv`; unpack"),
+        (zipped({"a.zip": zipped({"a.csv": CLEAN})}), "unpack it first"),
+        (zipped({"a.csv": CLEAN}).replace(b"30000", b"40000"), "damaged"),
+        (UNITS, "line 2 has `EUR` above numbers.*--data-row 3.*--header-row 2.*--data-row 2"),
+        ("x,y\n(years),\n1,a\n2,b\n", "line 2 has `.years.` above numbers"),
+        ("x,\x1b[2J\x07\n1,a\n", r"The columns are `x`, `\\x1b\[2J\\x07`"),
         (b"x,y\n\x81\x8d,a\n", "--encoding"),
     ],
 )
@@ -122,6 +143,7 @@ def test_a_doubtful_file_is_refused_with_the_cause(source, content, message):
     [
         ("x;y\n1.234;a\n", {"decimal": ","}, {"x": [1234]}),
         ("x;y\n1.234;a\n", {"decimal": "."}, {"x": [1.234]}),
+        (UNITS, {"data_row": 3}, {"x": [1, 2], "z": [5, 6]}),
         ("x:y\n1:a\n", {"delimiter": ":"}, {"x": [1]}),
         ("x,z,y\n-999,?,a\n2,b,a\n", {"missing": ("-999", "?")}, {"x": [None, 2], "z": [None, "b"]}),
         ("a,b\n\nx,y\n1,a\n", {"header_row": 3}, {"x": [1]}),
@@ -138,6 +160,38 @@ def test_flags_settle_it(source, content, options, expected):
 def test_bad_flags_are_named(options):
     with pytest.raises(DataError, match="--" + next(iter(options)).replace("_", "-")):
         ReadOptions(**options)
+
+
+def test_a_row_that_looks_like_units_can_be_declared_data(source):
+    assert source(UNITS, data_row=2).read(policy(x="number")).inputs["x"].tolist() == ["EUR", 1, 2]
+
+
+@pytest.mark.parametrize("line", [1, 9])
+def test_a_data_row_outside_the_data_is_refused(source, line):
+    with pytest.raises(DataError, match=f"--data-row is {line}"):
+        source(UNITS, data_row=line).read_inferred()
+
+
+def test_a_marker_among_text_stays_a_category_with_a_note(source, notes):
+    text = "x,s,t,y\n?,?,?,a\n1,u,v,b\n"
+    assert values(source(text).read_for_learning("y")[0]) == {"x": [None, 1], "s": ["?", "u"], "t": ["?", "v"]}
+    assert source(text).read(policy(s="text")).inputs["s"].tolist() == ["?", "u"]
+    assert [note.split(": ")[1] for note in notes] == [
+        f"read `?` as a category of {names}; if it means no value, pass --missing '?'" for names in ["`s`, `t`", "`s`"]
+    ]
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        'input s: text in ("NA", "EU") outcomes "a"',
+        'input s: text outcomes "a" rule r: if s = "NA" then "a"',
+        'input s: text outcomes "a" let west = s in ("NA", "SA")',
+    ],
+)
+def test_a_marker_that_the_policy_names_needs_no_note(source, notes, items):
+    inputs = source("s,x\nNA,1\n").read(loads(f'rerx 1 {items} otherwise "a"')).inputs
+    assert (inputs["s"].tolist(), notes) == (["NA"], [])
 
 
 def test_no_header(source):

@@ -1,0 +1,75 @@
+"""Telling a file's format from its content, and opening it as a table."""
+
+import io
+import zipfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import PurePosixPath
+from typing import IO
+
+from rerx_rules.language.errors import DataError
+from rerx_rules.language.extras import require_extra
+from rerx_rules.tables import streams
+from rerx_rules.tables.delimited import read_sheet
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.table import Table, listed
+from rerx_rules.tables.text_table import TextTable
+
+_PARQUET = (b"PAR1\x15", b"PAR1\x19")
+_ZIP = b"PK\x03\x04"
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+@contextmanager
+def open_table(
+    path: str, options: ReadOptions, note: Callable[[str], None], optional: Collection[str]
+) -> Iterator[Table]:
+    """A row of empty cells is a spacer, unless every column is one of the `optional` ones."""
+    with ExitStack() as stack:
+        stream = stack.enter_context(streams.open_bytes(path))
+        start = stream.peek()
+        if start.startswith(_OLD_OFFICE):
+            raise DataError("this is an .xls workbook or one with a password; save it as plain .xlsx or as CSV")
+        if start.startswith(_PARQUET):
+            options.allow_only("Parquet", "missing")
+            require_extra("parquet", "reading Parquet", "pyarrow")
+            from rerx_rules.tables.parquet import ParquetTable
+
+            yield ParquetTable(stack.enter_context(streams.seekable(stream)), options.missing)
+            return
+        if start.startswith(_ZIP):
+            file = stack.enter_context(streams.seekable(stream))
+            with streams.unpacking():
+                archive = stack.enter_context(zipfile.ZipFile(file))
+            if "xl/workbook.xml" in archive.namelist():
+                options.allow_only("a workbook", "sheet", "decimal", "missing", "no_header", "header_row", "data_row")
+                require_extra("excel", "reading Excel", "openpyxl")
+                from rerx_rules.tables.workbook import open_sheet
+
+                yield TextTable(stack.enter_context(open_sheet(file, options, note, optional)), options)
+                return
+            stream = streams.peekable(stack.enter_context(_only_member(archive)))
+        if options.sheet is not None:
+            raise DataError("--sheet is for a workbook, and this is delimited text")
+        text = stack.enter_context(closing(streams.text_lines(_unpacked(stream), options.encoding)))
+        yield TextTable(read_sheet(text, options, note, optional), options)
+
+
+def _only_member(archive: zipfile.ZipFile) -> IO[bytes]:
+    # macOS adds hidden files of its own.
+    names = [name for name in archive.namelist() if name[-1:] != "/" and not PurePosixPath(name).name.startswith(".")]
+    if {"xl/workbook.bin", "META-INF/manifest.xml"} & set(names):
+        raise DataError("this is an .xlsb or OpenDocument file; save it as .xlsx or as CSV")
+    if len(names) != 1:
+        raise DataError(f"this ZIP archive holds {listed(names) or 'no file'}; unpack the one to read")
+    if archive.getinfo(names[0]).flag_bits & 1:
+        raise DataError("this ZIP archive has a password; unpack it first")
+    with streams.unpacking():
+        return archive.open(names[0])
+
+
+def _unpacked(stream: io.BufferedReader) -> io.BufferedReader:
+    unpacked = streams.decompressed(stream)
+    if unpacked.peek().startswith((*_PARQUET, _ZIP, _OLD_OFFICE)):
+        raise DataError("this is Parquet, a workbook or an archive inside a compressed file; unpack it first")
+    return unpacked

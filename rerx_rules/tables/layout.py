@@ -1,0 +1,186 @@
+"""Where the table stands among a file's rows: the titles above it, its header, and the rows that are not data."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+
+from rerx_rules.language.errors import DataError
+from rerx_rules.tables.markers import NO_VALUE
+from rerx_rules.tables.notation import is_number
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.sheet import Array, Cells
+
+Record: TypeAlias = tuple[int, list[str]]
+"""A row's first line in the file, and its cells."""
+
+SAMPLE_ROWS = 2000
+CHUNK_CELLS = 200_000
+
+_TOTALS = ("total", "totals", "grand total", "sum")
+_ROWS_UNDER_UNITS = 20
+_UNIT = re.compile(r"[(\[].*[)\]]|[%$€£¥₹]")
+
+
+def find_layout(
+    first: list[Record], options: ReadOptions, note: Callable[[str], None]
+) -> tuple["Layout", list[Record]]:
+    """The layout that a file's first rows show, and those of them that are data."""
+    sample = [record for record in first if not is_spacer(record)]
+    if not sample:
+        raise DataError(
+            f"there is nothing from line {options.header_row} on" if options.header_row else "the file is empty"
+        )
+    titles = 0 if options.header_row or options.no_header else _count_titles(sample, options.data_row)
+    start = options.data_row or (0 if options.no_header else sample[titles][0] + 1)
+    body = [record for record in sample if record[0] >= start]
+    if options.data_row and not body:
+        raise DataError(
+            f"--data-row is {start}, and there is no data from that line on in the first {SAMPLE_ROWS:,} rows"
+        )
+    if options.no_header:
+        header = (body[0][0], [f"column{number + 1}" for number in range(len(body[0][1]))])
+    else:
+        header = sample[titles]
+        if start <= header[0]:
+            raise DataError(f"--data-row is {start}, but the header is on line {header[0]}; see --header-row")
+        if titles:
+            note(f"took line {header[0]} as the header; if it is not, pass --header-row")
+        if not options.data_row:
+            _refuse_units(body[: _ROWS_UNDER_UNITS + 1], options.missing)
+    return Layout.of(header, body), [record for record in first if record[0] >= start]
+
+
+def filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())
+
+
+def is_spacer(record: Record) -> bool:
+    return len(record[1]) > 1 and not record[1][0].strip() and not filled(record[1])
+
+
+def _count_titles(sample: list[Record], data_row: int | None) -> int:
+    """How many rows stand above the header. They fill at most half as many cells as the table has columns."""
+    widths = sorted(filled(row) for _, row in sample)
+    width = widths[len(widths) * 3 // 4]
+    for count, (_, row) in enumerate(sample):
+        heads_an_index = len(row) == 2 and not row[0]
+        if 2 * filled(row) > width or heads_an_index:
+            above_data = [record for record in sample[count : count + 2] if not data_row or record[0] < data_row]
+            return count + _heads_groups(above_data)
+    return 0
+
+
+def _heads_groups(rows: list[Record]) -> bool:
+    """Whether a header has two rows: the lower repeats the names merged down into it, and fills in the others."""
+    if len(rows) < 2:
+        return False
+    (_, upper), (_, lower) = rows
+    repeats = any(above.strip() and above == below for above, below in zip(upper, lower, strict=False))
+    return repeats and (filled(upper) < filled(lower) or upper == lower) and not any(map(is_number, lower))
+
+
+def _refuse_units(body: list[Record], missing: tuple[str, ...]) -> None:
+    """A first row without a number, whose words stand above columns of numbers, is units or a second header."""
+    if len(body) < 3 or any(map(is_number, body[0][1])):
+        return
+    (line, first), blank = body[0], NO_VALUE | {text.strip().lower() for text in missing}
+    words = []
+    for place, word in enumerate(cell.strip() for cell in first):
+        below = [cell for _, row in body[1:] for cell in row[place : place + 1] if cell.strip().lower() not in blank]
+        if word.lower() not in blank and below and all(map(is_number, below)):
+            words.append(word)
+    if len(words) > 1 or (words and _UNIT.fullmatch(words[0])):
+        raise DataError(
+            f"line {line} has `{words[0]}` above numbers, and no number of its own. If it holds units or labels, "
+            f"pass --data-row {line + 1}; if it names the columns, --header-row {line}; "
+            f"if it is data, --data-row {line}"
+        )
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where each named column stands. `unnamed` are the places that have to stay empty."""
+
+    header_line: int
+    header_width: int
+    width: int
+    places: dict[str, int]
+    unnamed: list[int]
+
+    @classmethod
+    def of(cls, header: Record, sample: list[Record]) -> "Layout":
+        line, names = header[0], [name.strip() for name in header[1]]
+        for name, count in Counter(filter(None, names)).items():
+            if count > 1:
+                raise DataError(
+                    f"line {line} names {count} columns `{name}`; rename them, "
+                    "or pass --no-header or --header-row if that line is not the header"
+                )
+        places = {name: place for place, name in enumerate(names) if name}
+        if not places:
+            raise DataError(f"line {line} names no column; pass --header-row or --no-header")
+        first, last = min(places.values()), max(places.values())
+        # The header and the rows may disagree about a delimiter at the end of the line.
+        widths = Counter(len(row) for _, row in sample if len(row) > last)
+        width = max(widths, key=lambda width: (widths[width], width == len(names)), default=len(names))
+        # pandas and R write row labels under an empty name; a shifted header leaves its last column empty.
+        has_labels = first == 1 and any(cell.strip() for _, row in sample for cell in row[last : last + 1])
+        unnamed = sorted(set(range(has_labels, width)) - set(places.values()))
+        return cls(line, len(names), width, places, unnamed)
+
+    def widened(self, width: int) -> "Layout":
+        return replace(self, width=max(width, self.width), unnamed=[*self.unnamed, *range(self.width, width)])
+
+    def cells(self, records: Iterable[Record]) -> Cells:
+        lines: list[int] = []
+        flat: list[str] = []  # A list for each row would keep the garbage collector busy.
+        for line, record in records:
+            lines.append(line)
+            flat += record if len(record) == self.width else self._fitted(line, record)
+        return self.named(np.fromiter(flat, object, len(flat)).reshape(-1, self.width), lines)
+
+    def named(self, grid: Array, lines: Sequence[int]) -> Cells:
+        for place in self.unnamed:
+            for row in np.flatnonzero(grid[:, place] != "").tolist():
+                if grid[row, place].strip():
+                    raise DataError(
+                        f"line {lines[row]} has `{grid[row, place]}` in column {place + 1}, which the header on line "
+                        f"{self.header_line} does not name. The header may be shifted against its rows; "
+                        "name the column, or pass --header-row"
+                    )
+        return Cells({name: grid[:, place] for name, place in self.places.items()}, lines)
+
+    def _fitted(self, line: int, row: list[str]) -> list[str]:
+        if len(row) == self.header_width and not filled(row[self.width :]):
+            return (row + [""] * self.width)[: self.width]
+        advice = "quote any cell that holds the delimiter" if len(row) > self.header_width else "complete or remove it"
+        raise DataError(
+            f"line {line}, which starts with `{row[0][:40]}`, has {len(row)} cell{'s' * (len(row) > 1)} but the header "
+            f"on line {self.header_line} has {self.header_width}; {advice}, or see --delimiter and --header-row"
+        )
+
+
+class Screen:
+    """Leaves out rows of empty cells, unless every column is one of the `optional` ones."""
+
+    def __init__(self, layout: Layout, optional: Collection[str]) -> None:
+        self._skips = not layout.places.keys() <= set(optional)
+        self._skipped = 0
+
+    def rows(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            if self._skips and is_spacer(record):
+                self._skipped += 1
+            else:
+                yield record
+
+    def report(self, last: Record, note: Callable[[str], None]) -> None:
+        line, (label, *_) = last
+        if label.strip(" :").lower() in _TOTALS:
+            note(f"read line {line} as a row like any other; if `{label}` marks a sum of the rows, remove it")
+        if self._skipped:
+            note(f"skipped {self._skipped:,} row{'s' * (self._skipped > 1)} in which every cell is empty")

@@ -1,0 +1,170 @@
+"""An Excel workbook to a sheet.
+
+openpyxl reads it, since the faster Calamine gives an error cell or an uncalculated formula as an empty cell.
+"""
+
+import re
+import warnings
+from collections.abc import Callable, Collection, Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from itertools import chain, islice
+from typing import IO, Any
+from xml.parsers import expat
+
+from openpyxl import load_workbook
+from openpyxl.utils import range_boundaries
+
+from rerx_rules.language.errors import DataError, did_you_mean
+from rerx_rules.tables.layout import CHUNK_CELLS, SAMPLE_ROWS, Layout, Record, Screen, find_layout, is_spacer
+from rerx_rules.tables.options import ReadOptions
+from rerx_rules.tables.sheet import Cells, Sheet
+from rerx_rules.tables.stored import Uncalculated, stored
+from rerx_rules.tables.table import listed
+
+_EMPTY: str = stored(None)
+_ESCAPED = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
+_ZERO_PADDED = re.compile(r"00+")
+
+
+@contextmanager
+def open_sheet(
+    file: IO[bytes], options: ReadOptions, note: Callable[[str], None], optional: Collection[str]
+) -> Iterator[Sheet]:
+    with closing(_records(file, options.sheet, note)) as records:
+        below = (record for record in records if record[0] >= (options.header_row or 1))
+        first = list(islice(below, SAMPLE_ROWS))
+        width = max((len(row) for _, row in first), default=0)
+        layout, rows = find_layout([_padded(record, width) for record in first], options, note)
+        sample = layout.cells(row for row in rows if not is_spacer(row))
+        yield Sheet(sample, _chunks(chain(rows, below), layout, Screen(layout, optional), note), None, set())
+
+
+def _chunks(records: Iterator[Record], layout: Layout, screen: Screen, note: Callable[[str], None]) -> Iterator[Cells]:
+    last: Record = (0, [""])
+    while block := list(islice(records, max(1, CHUNK_CELLS // layout.width))):
+        wide = layout.widened(max(len(row) for _, row in block))
+        yield wide.cells(screen.rows(_padded(record, wide.width) for record in block))
+        last = block[-1]
+    if not last[0]:
+        yield layout.cells([])
+    screen.report(last, note)
+
+
+def _padded(record: Record, width: int) -> Record:
+    return record[0], record[1] + [_EMPTY] * (width - len(record[1]))
+
+
+def _records(file: IO[bytes], name: str | None, note: Callable[[str], None]) -> Generator[Record, None, None]:
+    """Each row up to its last value, as far as the last row that has one."""
+    try:
+        with ExitStack() as books:
+
+            def load(*, results: bool) -> Any:
+                with warnings.catch_warnings(action="ignore"):  # They concern styles and other parts that hold no data.
+                    book = load_workbook(file, read_only=True, data_only=results, keep_links=False)
+                for sheet in books.enter_context(closing(book)).worksheets:
+                    sheet.reset_dimensions()  # Some programs state too small a size.
+                return book
+
+            sheet = _chosen(load(results=False), name, note)
+            rows = _calculated(sheet, lambda: load(results=True)[sheet.title])
+            yield from _trimmed(_unmerged(_values(rows, note), _merged_ranges(sheet)))
+    except DataError:
+        raise
+    except Exception as error:  # The ZIP, XML and workbook layers share no error class.
+        raise DataError(f"the workbook is damaged or cut short ({error})") from None
+
+
+def _chosen(book: Any, name: str | None, note: Callable[[str], None]) -> Any:
+    sheets = {sheet.title: sheet for sheet in book.worksheets}
+    if name is not None:
+        if name not in sheets:
+            hint = did_you_mean(name, sheets) or f". The sheets are {listed([*sheets])}"
+            raise DataError(f"there is no sheet `{name}`{hint}")
+        return sheets[name]
+    used = [title for title, sheet in sheets.items() if any(cell is not None for row in sheet.values for cell in row)]
+    hidden = [title for title in used if sheets[title].sheet_state != "visible"]
+    if not used:
+        raise DataError("the workbook is empty")
+    if len(used) - len(hidden) != 1:
+        also = f" ({listed(hidden)} hidden)" if hidden else ""
+        raise DataError(f"there is data in sheet{'s' * (len(used) > 1)} {listed(used)}{also}; name one with --sheet")
+    (title,) = set(used) - set(hidden)
+    if hidden:
+        note(f"read sheet `{title}`, and not the hidden {listed(hidden)}; see --sheet")
+    return sheets[title]
+
+
+def _calculated(sheet: Any, with_results: Callable[[], Any]) -> Iterator[tuple[Any, ...]]:
+    """openpyxl gives formulas or their results, never both. Only a sheet with formulas is read a second time."""
+    results = cache(lambda: enumerate(with_results().rows))
+    for number, row in enumerate(sheet.rows):
+        if any(cell.data_type == "f" for cell in row):
+            saved = next(cells for place, cells in results() if place == number)
+            # A saved result of "" has the type of text.
+            row = tuple(
+                cell if result.value is None and result.data_type == "n" else result
+                for cell, result in zip(row, saved, strict=True)
+            )
+        yield row
+
+
+def _values(rows: Iterator[tuple[Any, ...]], note: Callable[[str], None]) -> Iterator[Record]:
+    has_errors = False
+    for line, row in enumerate(rows, 1):
+        if not has_errors and (errors := [cell for cell in row if cell.data_type == "e" and cell.value != "#N/A"]):
+            note(f"cell {errors[0].coordinate} holds the error {errors[0].value}; such cells are read as that text")
+            has_errors = True
+        yield line, [stored(_value(cell)) for cell in row]
+
+
+def _value(cell: Any) -> object:
+    value = cell.value
+    if cell.data_type == "f":
+        return Uncalculated(cell.coordinate)
+    if isinstance(value, str):
+        return _ESCAPED.sub(lambda match: chr(int(match[1], 16)), value) if "_x" in value else value
+    if type(value) is int and value >= 0 and cell.has_style and _ZERO_PADDED.fullmatch(cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # A code such as 007, as the sheet shows it.
+    return value
+
+
+def _merged_ranges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first line, the place and the last line of each range. Streaming, openpyxl does not report them."""
+    ranges: dict[int, list[tuple[int, int]]] = {}
+
+    def visit(tag: str, attributes: dict[str, str]) -> None:
+        if tag.endswith("mergeCell"):
+            column, top, _, bottom = range_boundaries(attributes["ref"])
+            ranges.setdefault(top, []).append((column - 1, bottom))
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = visit
+    with sheet._get_source() as source:
+        parser.ParseFile(source)
+    return ranges
+
+
+def _unmerged(records: Iterator[Record], ranges: dict[int, list[tuple[int, int]]]) -> Iterator[Record]:
+    """A cell merged downwards holds for each of its rows. One merged sideways stays in its first column."""
+    held: dict[int, tuple[int, str]] = {}
+    for line, row in records:
+        held = {place: (bottom, cell) for place, (bottom, cell) in held.items() if bottom >= line}
+        for place, (_, cell) in held.items():
+            row += [_EMPTY] * (place + 1 - len(row))
+            row[place] = cell
+        held |= {place: (bottom, row[place]) for place, bottom in ranges.get(line, ()) if place < len(row)}
+        yield line, row
+
+
+def _trimmed(records: Iterator[Record]) -> Iterator[Record]:
+    """Formatting alone makes cells exist, often far beyond the data."""
+    previous = 0
+    for line, row in records:
+        while row and not row[-1].strip():
+            row.pop()
+        if row:
+            yield from ((empty, [_EMPTY]) for empty in range(previous + 1, line) if previous)
+            yield line, row
+            previous = line
