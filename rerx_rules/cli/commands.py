@@ -1,0 +1,53 @@
+"""The list of commands, grouped by use."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from rerx_rules.cli.completion import offer_choices
+from rerx_rules.cli.help import PlainHelpCommand, PlainHelpGroup
+from rerx_rules.cli.overwriting import sparing_inputs
+
+# Each is the name of a module here, and of the function in it.
+COMMANDS = {
+    "Learn": ["extract", "evaluate"],
+    "Review": ["fmt", "check", "diff", "simplify", "integrate", "merge", "git_setup"],
+    "Deploy": ["run", "render", "verify"],
+    "Audit": ["explain", "audit", "replay"],
+}
+_WRITING_RULES = {"extract", "integrate", "simplify", "merge"}
+
+app = typer.Typer(
+    cls=PlainHelpGroup,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _use, _names in COMMANDS.items():
+    for _name in _names:
+        _module = import_module(f"rerx_rules.cli.{_name}")
+        app.command(
+            _name.replace("_", "-"),
+            cls=PlainHelpCommand,
+            context_settings=getattr(_module, "CONTEXT_SETTINGS", None),
+            rich_help_panel=_use,
+        )(sparing_inputs(offer_choices(getattr(_module, _name)), writes_rules=_name in _WRITING_RULES))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"rerx-rules {version('rerx-rules')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None:
+    """Learn, review, deploy and audit decision rules.
+
+    Exit status: 0 fine, 1 findings or differences, 2 the command could not run.
+    """
