@@ -42,7 +42,8 @@ def candidates(assertion, rows):
     if isinstance(assertion, n.OutcomeAssertion):
         return [[row] for row in rows]
     name = assertion.input.name
-    return [[row, row | {name: value}] for row in rows for value in {row[name] for row in rows}]
+    values = {row[name] for row in rows}
+    return ([row, row | {name: value}] for row in rows for value in values - {row[name]})
 
 
 @pytest.mark.parametrize("seed", range(120))

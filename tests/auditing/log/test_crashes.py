@@ -117,7 +117,7 @@ def test_run_on_a_full_disk_writes_out_only_what_it_logged(path, tmp_path):
 import resource
 from rerx_rules.cli.app import main
 from rerx_rules.tables import delimited
-delimited._CHUNK_CELLS = 1000
+delimited.CHUNK_CELLS = 1000
 resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000, resource.RLIM_INFINITY))
 main(["run", "p.rules", "d.csv", "--keep", "id", "--log", "log.jsonl"])
 """
