@@ -1,10 +1,11 @@
+from codecs import BOM_UTF8
 from typing import Annotated
 
 import typer
 
 from rerx_rules.cli.common import FAILURE_STATUS, FINDINGS_STATUS, RuleFiles, describe_error, emit, note
 from rerx_rules.language.errors import RerxError
-from rerx_rules.language.files import dumps, loads
+from rerx_rules.language.files import dumps, loads, read_rule_file
 
 
 def fmt(
@@ -15,10 +16,10 @@ def fmt(
     status = 0
     for path in files:
         try:
-            saved = path.read_bytes()
+            saved = read_rule_file(path)
             canonical = dumps(loads(saved, name=str(path)))
-            # Git checks files out with Windows line ends there, and that is no fault of layout.
-            if saved in (canonical.encode(), canonical.replace("\n", "\r\n").encode()):
+            # On Windows, git changes line ends and editors add a byte-order mark. Neither is a fault of layout.
+            if saved.removeprefix(BOM_UTF8) in (canonical.encode(), canonical.replace("\n", "\r\n").encode()):
                 continue
             if check:
                 status = max(status, FINDINGS_STATUS)

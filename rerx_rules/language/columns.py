@@ -4,18 +4,19 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError, did_you_mean
-
-MOST_REASONS = 100
+from rerx_rules.language.limits import MAX_REASONS
 
 
 def result_columns(policy: n.Policy, keep: Sequence[str] = (), show: Sequence[str] = (), reasons: int = 0) -> list[str]:
     """The kept columns, `outcome`, `rule`, then the scores and definitions shown, then the reasons."""
+    require_policy(policy)
     for names in (keep, show):
         if isinstance(names, str):
             raise RerxError(f"`keep` and `show` take lists of names, as in [{names!r}]")
-    if not 0 <= reasons <= MOST_REASONS:
-        raise RerxError(f"the number of reasons must be from 0 to {MOST_REASONS}, not {reasons}")
+    if not 0 <= reasons <= MAX_REASONS:
+        raise RerxError(f"the number of reasons must be from 0 to {MAX_REASONS}, not {reasons}")
     defined = [definition.name for definition in policy.definitions]
     for name in show:
         if name not in defined:

@@ -3,8 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import islice
 
 _EXCERPT_WIDTH = 160
+# Comparing spellings is slow, and a hint is not worth a wait.
+_LONGEST_MISSPELLING = 200
+_MOST_CANDIDATES = 3000
 
 
 class RerxError(ValueError):
@@ -62,7 +66,9 @@ class RuleFileError(RerxError):
 def closest(word: str, candidates: Iterable[str]) -> str | None:
     """The candidate that `word` most likely misspells, ignoring case."""
     by_folded = {candidate.casefold().strip(): candidate for candidate in candidates}
-    matches = get_close_matches(word.casefold().strip(), by_folded, n=1)
+    if (wanted := word.casefold().strip()) in by_folded or len(wanted) > _LONGEST_MISSPELLING:
+        return by_folded.get(wanted)
+    matches = get_close_matches(wanted, islice(by_folded, _MOST_CANDIDATES), n=1)
     return by_folded[matches[0]] if matches else None
 
 

@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import TextIO
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.formatter import format_policy
+from rerx_rules.language.limits import LARGE_FILE, MAX_FILE_BYTES, excesses, is_too_long
 from rerx_rules.language.parser import parse
 
 
 def loads(text: str | bytes, *, name: str = "<text>") -> n.Policy:
     """Parse and check a rule file's text. `name` stands for the file in messages."""
+    _check_length(text, name)
     try:
         return parse(text.decode() if isinstance(text, bytes) else text, name)
     except UnicodeDecodeError as error:
@@ -26,13 +29,31 @@ def loads(text: str | bytes, *, name: str = "<text>") -> n.Policy:
 def load(file: str | os.PathLike[str] | TextIO) -> n.Policy:
     """Read a policy from a path or an open file."""
     if isinstance(file, str | os.PathLike):
-        return loads(Path(file).read_bytes(), name=str(file))
-    return loads(file.read(), name=str(getattr(file, "name", "<file>")))
+        return loads(read_rule_file(file), name=str(file))
+    return loads(file.read(MAX_FILE_BYTES + 1), name=str(getattr(file, "name", "<file>")))
+
+
+def read_rule_file(path: str | os.PathLike[str]) -> bytes:
+    """Stops at the limit, since the path may name a huge file or an endless device."""
+    with Path(path).open("rb") as stream:
+        saved = stream.read(MAX_FILE_BYTES + 1)
+    _check_length(saved, str(path))
+    return saved
+
+
+def _check_length(text: str | bytes, name: str) -> None:
+    if is_too_long(text):
+        raise RerxError(f"{name}: {LARGE_FILE.message}, and this is larger; is it a data file?")
 
 
 def dumps(policy: n.Policy) -> str:
-    """The policy in the canonical layout."""
-    return format_policy(policy)
+    """The policy in the canonical layout. One that is too large to load again is refused."""
+    require_policy(policy)
+    for _, excess in excesses(policy):
+        raise RerxError(f"the policy cannot be written: {excess.message}")
+    if is_too_long(text := format_policy(policy)):
+        raise RerxError(f"the policy cannot be written: {LARGE_FILE.message}")
+    return text
 
 
 def dump(policy: n.Policy, file: str | os.PathLike[str] | TextIO) -> None:

@@ -6,12 +6,13 @@ from rerx_rules.language.errors import closest
 from rerx_rules.language.words import RESERVED
 
 A_NAME, A_NUMBER, A_TEXT, THE_END = "a name", "a number", "text in double quotes", "the end of the file"
+PLAIN_NUMBERS = "write numbers with a decimal point and no thousands separator"
 _COMPARATORS = {"=", "!=", "<", "<=", ">", ">="}
 _OPERATORS = _COMPARATORS | {"+", "-", "*", "/", "and", "or", "not", "in", "is"}
 _ITEM_WORDS = {"input", "outcomes", "adverse", "invalid", "let", "score", "odds", "assert", "test", "rule", "otherwise"}
 _STRAIGHT_QUOTES = 'text goes in straight double quotes, as in "approve"'
 _CHARACTER_HINTS = {
-    **dict.fromkeys("'“”„‘’«»", _STRAIGHT_QUOTES),
+    **dict.fromkeys("'“”„‟‘’‚«»‹›″＂´", _STRAIGHT_QUOTES),
     **dict.fromkeys("−–—", "write a plain `-`"),
     **dict.fromkeys("[]", "lists go in round brackets"),
     **dict.fromkeys("$€£", "write amounts without a currency sign"),
@@ -26,6 +27,8 @@ _CHARACTER_HINTS = {
     "≥": "write `>=`",
     "≠": "write `!=`",
     "×": "write `*`",
+    "\0": "a rule file must be UTF-8 text; save it again as UTF-8",
+    **dict.fromkeys("\u200b\u200e\u200f\u00ad\ufeff", "this character is invisible; delete it"),
 }
 _PAIR_HINTS = {
     ("=", "="): "equality is a single `=`",
@@ -69,7 +72,7 @@ def token_hint(previous: str, found: str, accepted: set[str]) -> str | None:
     if found in _COMPARATORS and "and" in accepted:
         return "comparisons do not chain: write `1 < x and x < 5`"
     if found == "," and previous[:1].isdigit():
-        return "write numbers with a decimal point and no thousands separator"
+        return PLAIN_NUMBERS
     if re.match(r"[^\W\d]", found):
         return _word_hint(previous, found, accepted)
     if found[:1].isdigit() and A_NAME in accepted:

@@ -1,28 +1,88 @@
-"""Limits that keep every reader of a policy within Python's recursion limit."""
+"""How large a policy may be. docs/limits.md gives the same figures, and a test keeps the two alike."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from rerx_rules.language import nodes as n
-from rerx_rules.language.source import Source
 from rerx_rules.language.walk import children, definition_expressions
 
+MAX_FILE_BYTES = 5_000_000
 MAX_NESTING = 100
+"""Keeps every reader of a policy within Python's recursion limit."""
+MAX_OPEN_BRACKETS = 10_000
+"""Brackets that change nothing are not nesting, and programs write a pair for each term of a sum."""
+MAX_TERMS = 100_000
+MAX_CATEGORIES = 100_000
+MAX_OUTCOMES = 1_000
+MAX_SPECIAL_CODES = 1_000
+MAX_REASONS = 100
+MAX_REASON_TERMS = 2_000_000
+"""Ranking reasons repeats conditions, so it can take far more terms than the policy has."""
+MAX_BAND_TESTS = 10_000_000
+"""Putting an input's score lines in bands tries each of their parts on each range or category."""
 
 
-def check_nesting(policy: n.Policy, source: Source) -> None:
+class Excess(NamedTuple):
+    message: str
+    hint: str = ""
+
+
+LARGE_FILE = Excess(f"a rule file may have {MAX_FILE_BYTES:,} bytes at most")
+DEEP_BLOCKS = Excess(f"blocks may be nested {MAX_NESTING} deep at most", "join conditions with `and`")
+DEEP_EXPRESSION = Excess(f"an expression may be nested {MAX_NESTING} deep at most", "name a part with `let`")
+MANY_BRACKETS = Excess(f"{MAX_OPEN_BRACKETS:,} brackets may be open at once at most")
+MANY_TERMS = Excess(f"an expression may have {MAX_TERMS:,} names and constants at most", "name a part with `let`")
+MANY_CATEGORIES = Excess(f"a list may have {MAX_CATEGORIES:,} values at most")
+MANY_OUTCOMES = Excess(f"a policy may have {MAX_OUTCOMES:,} outcomes at most")
+MANY_SPECIAL_CODES = Excess(f"an input may have {MAX_SPECIAL_CODES:,} special codes at most")
+LARGE_REASONS = Excess(
+    "the policy is too large to rank its reasons",
+    "give each adverse `otherwise` a `because`, and put fewer score lines on one input",
+)
+LARGE_COUNT = Excess(f"conditions may be counted up to {MAX_TERMS:,} at most")
+
+
+def is_too_long(text: str | bytes) -> bool:
+    return len(text.encode(errors="surrogatepass") if isinstance(text, str) else text) > MAX_FILE_BYTES
+
+
+def excesses(policy: n.Policy) -> Iterator[tuple[n.Node, Excess]]:
+    """Where the policy passes a limit. Nothing here recurses, so any tree is safe to ask about."""
+    if len(policy.outcomes or ()) > MAX_OUTCOMES:
+        yield policy, MANY_OUTCOMES
+    for item in policy.inputs:
+        if len(item.allowed or ()) > MAX_CATEGORIES:
+            yield item, MANY_CATEGORIES
+        if len(item.special) > MAX_SPECIAL_CODES:
+            yield item, MANY_SPECIAL_CODES
     expressions = [part for definition in policy.definitions for part in definition_expressions(definition)]
     expressions += [promise.condition for promise in policy.promises if isinstance(promise, n.OutcomeAssertion)]
     blocks: list[tuple[n.Policy | n.Block, int]] = [(policy, 0)]
     for block, depth in blocks:
         if depth > MAX_NESTING:
-            source.fail(block.span, f"blocks may be nested {MAX_NESTING} deep at most", "join conditions with `and`")
+            yield block, DEEP_BLOCKS
         expressions += [rule.condition for rule in block.rules]
         for result in [*(rule.result for rule in block.rules), block.otherwise]:
             if isinstance(result, n.Block):
                 blocks.append((result, depth + 1))
             elif result is not None:
                 expressions.append(result.value)
+    for expression in expressions:
+        if found := _expression_excess(expression):
+            yield found
+
+
+def _expression_excess(expression: n.Expression) -> tuple[n.Node, Excess] | None:
+    level, terms = [expression], 0
     for _ in range(MAX_NESTING + 1):
-        expressions = [part for expression in expressions for part in children(expression)]
-    if expressions:
-        source.fail(
-            expressions[0].span, f"an expression may be nested {MAX_NESTING} deep at most", "name a part with `let`"
-        )
+        below: list[n.Expression] = []
+        for part in level:
+            if isinstance(part, n.Count) and part.count > MAX_TERMS:
+                return part, LARGE_COUNT
+            below += (inner := children(part))
+            terms += len(part.members) if isinstance(part, n.In) else not inner or isinstance(part, n.Fill | n.Count)
+        if terms > MAX_TERMS:
+            return expression, MANY_TERMS
+        if not (level := below):
+            return None
+    return level[0], DEEP_EXPRESSION

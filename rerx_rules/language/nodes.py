@@ -261,3 +261,14 @@ class Policy(Item):
     rules: tuple[Rule, ...] = ()
     otherwise: Verdict | None = None
     promises: tuple[Promise, ...] = ()
+
+    # Python and notebooks look for these on the object. The module that writes them needs this one first.
+    def __repr__(self) -> str:
+        from rerx_rules.language.display import summary
+
+        return f"<Policy: {summary(self)}>"
+
+    def _repr_html_(self) -> str:
+        from rerx_rules.language.display import html_table
+
+        return html_table(self)

@@ -13,7 +13,8 @@ from rerx_rules.language import hints
 from rerx_rules.language import nodes as n
 from rerx_rules.language.assembly import assemble
 from rerx_rules.language.comments import attach_comments
-from rerx_rules.language.limits import check_nesting
+from rerx_rules.language.limits import excesses
+from rerx_rules.language.screening import Screen
 from rerx_rules.language.source import Source
 from rerx_rules.language.transformer import NodeBuilder, span_of
 from rerx_rules.language.typecheck import check_types
@@ -47,7 +48,8 @@ def parse(text: str, file: str = "<text>") -> n.Policy:
         policy = assemble(builder.transform(tree), source)
     except VisitError as error:
         raise error.orig_exc from None
-    check_nesting(policy, source)
+    for node, excess in excesses(policy):
+        source.fail(node.span, *excess)
     check_types(policy, source)
     return attach_comments(policy, source.text, comments, builder.lines)
 
@@ -58,7 +60,7 @@ def _tokens(text: str) -> Iterator[Token]:
 
 def _read(source: Source) -> tuple[Tree[Token], list[n.Span]]:
     parser: Any = lark_parser().parse_interactive("")
-    comments = []
+    screen, comments = Screen(source), []
     previous = Token("$START", "", 0, 1, 1, 1, 1, 0)
     try:
         for token in _tokens(source.text):
@@ -68,8 +70,7 @@ def _read(source: Source) -> tuple[Tree[Token], list[n.Span]]:
             if token.type == "NAME" and not token.isascii():
                 _check_word(token, source)
             parser.feed_token(token)
-            if previous.type == "RERX":
-                _check_version(token, source)
+            screen.check(previous, token)
             previous = token
         return parser.feed_eof(previous), comments
     except UnexpectedCharacters as error:
@@ -78,14 +79,6 @@ def _read(source: Source) -> tuple[Tree[Token], list[n.Span]]:
     except UnexpectedToken as error:
         _refuse_conflict_marker(span_of(error.token).start, source)
         _refuse_token(previous, error.token, parser.accepts(), source)
-
-
-def _check_version(token: Token, source: Source) -> None:
-    if float(token) > n.FORMAT_VERSION:
-        message = f"this file has format version {token}, newer than the version {n.FORMAT_VERSION} that is supported"
-        source.fail(span_of(token), message, "upgrade rerx-rules")
-    if float(token) != n.FORMAT_VERSION:
-        source.fail(span_of(token), f"there is no format version {token}", f"write `rerx {n.FORMAT_VERSION}`")
 
 
 def _check_word(token: Token, source: Source) -> None:

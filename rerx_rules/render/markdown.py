@@ -24,7 +24,7 @@ _TRENDS = {
 def to_markdown(policy: n.Policy) -> str:
     """The inputs, definitions, rules, evidence, assertions and tests of a policy, in plain words."""
     require_policy(policy)
-    words = Wording(policy)
+    words, inputs = Wording(policy), {item.name: item for item in policy.inputs}
     return fill_template(
         "policy.md.jinja",
         policy=policy,
@@ -34,7 +34,7 @@ def to_markdown(policy: n.Policy) -> str:
         used=names_behind(policy, names_in(*rule_expressions(policy))),
         kinds=kinds_of_names(policy),
         lets=[item for item in policy.definitions if isinstance(item, n.Let)],
-        scores=[table.tabulate_score(policy, item) for item in policy.definitions if isinstance(item, n.Score)],
+        scores=[table.tabulate_score(inputs, item) for item in policy.definitions if isinstance(item, n.Score)],
         rules=list(_block(policy, words)),
         has_evidence=any(arm.verdict.seen for arm in flatten(policy)),
         assertions=[_assertion(item, words) for item in policy.promises if not isinstance(item, n.Example)],

@@ -5,7 +5,7 @@ names or constants, and no expression is deeper or longer than a target's parser
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias, assert_never
 
@@ -18,7 +18,7 @@ from rerx_rules.render.reasons import Least, Option, ReasonPlan
 
 # SQLite's parser stops at 18 nested CASEs, and several engines at a tree of some 500 levels: depth times terms.
 MAX_DEPTH = 6
-MAX_TERMS = 64
+MAX_RUN = 64
 
 
 @dataclass(frozen=True)
@@ -100,13 +100,13 @@ class Plan:
         self.kinds[identifier] = kind
         return identifier
 
-    def steps_for(self, identifiers: Iterable[str], done: Iterable[str] = ()) -> list[Step]:
+    def steps_for(self, identifiers: Iterable[str], done: Container[str] = ()) -> list[Step]:
         """The steps that the identifiers rest on, apart from those `done`, each after the ones it needs."""
-        skipped, pending = set(done), list(identifiers)
+        pending = list(identifiers)
         found: set[str] = set()
         while pending:
             name = pending.pop()
-            if name in self._steps and name not in found and name not in skipped:
+            if name in self._steps and name not in found and name not in done:
                 found.add(name)
                 pending += self._steps[name].needs
         return [self._steps[name] for name in sorted(found, key=self._positions.__getitem__)]
@@ -120,8 +120,8 @@ class Plan:
     def add_least(self, least: Least, note: str) -> str:
         """Gives its identifier, by which later options may also use its name."""
         options = [Option(*(self._shallow(self._lower(part)) for part in option)) for option in least.options]
-        while len(options) > MAX_TERMS:
-            groups = [tuple(options[start : start + MAX_TERMS]) for start in range(0, len(options), MAX_TERMS)]
+        while len(options) > MAX_RUN:
+            groups = [tuple(options[start : start + MAX_RUN]) for start in range(0, len(options), MAX_RUN)]
             options = [Option(n.Boolean(True), self._add(least.name, Lowest(group), note)) for group in groups]
         self.identifiers[least.name] = self._add(least.name, Lowest(tuple(options)), note).name
         return self.identifiers[least.name]
@@ -153,9 +153,9 @@ class Plan:
 
     def _tally(self, stem: str, start: float, lines: Sequence[n.ScoreLine], note: str) -> n.Name:
         total: n.Expression = n.Number(start)
-        while len(lines) > MAX_TERMS:
-            total = self._add(stem, Tally(total, tuple(lines[:MAX_TERMS])), f"{note}, so far")
-            lines = lines[MAX_TERMS:]
+        while len(lines) > MAX_RUN:
+            total = self._add(stem, Tally(total, tuple(lines[:MAX_RUN])), f"{note}, so far")
+            lines = lines[MAX_RUN:]
         return self._add(stem, Tally(total, tuple(lines)), note)
 
     def _arm(self, arm: Arm) -> PlannedArm:
@@ -211,20 +211,20 @@ class Plan:
         return lowered if _depth(lowered) < MAX_DEPTH else self._named(lowered)
 
     def _balanced(self, connective: type[n.And] | type[n.Or], parts: list[n.Expression]) -> n.Expression:
-        while len(parts) > MAX_TERMS:
-            groups = [parts[start : start + MAX_TERMS] for start in range(0, len(parts), MAX_TERMS)]
+        while len(parts) > MAX_RUN:
+            groups = [parts[start : start + MAX_RUN] for start in range(0, len(parts), MAX_RUN)]
             parts = [self._shallow(self._balanced(connective, group)) for group in groups]
         return connective(tuple(parts)) if len(parts) > 1 else parts[0]
 
     def _running(self, operands: list[n.Expression], operators: tuple[str, ...]) -> n.Expression:
         """Doubles round differently if regrouped, so a long run is cut into running totals and never balanced."""
-        while len(operators) > MAX_TERMS:
-            total = self._named(n.Arithmetic(tuple(operands[: MAX_TERMS + 1]), operators[:MAX_TERMS]))
-            operands, operators = [total, *operands[MAX_TERMS + 1 :]], operators[MAX_TERMS:]
+        while len(operators) > MAX_RUN:
+            total = self._named(n.Arithmetic(tuple(operands[: MAX_RUN + 1]), operators[:MAX_RUN]))
+            operands, operators = [total, *operands[MAX_RUN + 1 :]], operators[MAX_RUN:]
         return n.Arithmetic(tuple(operands), operators)
 
     def _count(self, node: n.Count, members: list[n.Expression]) -> n.Expression:
-        if len(members) <= MAX_TERMS:
+        if len(members) <= MAX_RUN:
             return replace(node, operands=tuple(members))
         total = self._tally("count", 0.0, [n.ScoreLine("add", 1.0, member) for member in members], "true conditions")
         return n.Compare(total, COUNT_COMPARATORS[node.quantifier], n.Number(float(node.count)))

@@ -3,6 +3,7 @@
 Each possible reason gets a whole-number key on each row, or `ABSENT`. A row's reasons are those with the lowest keys.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -10,9 +11,10 @@ from typing import NamedTuple
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of, any_of, conjuncts
 from rerx_rules.language.errors import RerxError
+from rerx_rules.language.limits import LARGE_REASONS, MAX_REASON_TERMS
 from rerx_rules.language.rewrite import unused_name
-from rerx_rules.language.walk import Arm, definition_expressions, flatten, names_in
-from rerx_rules.render.reason_scores import MOST_UNITS, Characteristic, characteristics
+from rerx_rules.language.walk import Arm, children, definition_expressions, descendants, flatten, names_in
+from rerx_rules.render.reason_scores import MOST_UNITS, Characteristic, Scorecards
 from rerx_rules.render.reason_wording import NO_APPROVAL, ReasonWording
 
 ABSENT = 2.0**52
@@ -54,12 +56,14 @@ class ReasonPlan:
     def __init__(self, policy: n.Policy) -> None:
         require_adverse(policy)
         self._source, self._wording, self._arms = policy, ReasonWording(policy), flatten(policy)
+        self._terms = 0
         self._behind = {item.name: {item.name} for item in policy.inputs}
         for definition in policy.definitions:
-            parts = [self._behind[name] for name in names_in(*definition_expressions(definition))]
-            self._behind[definition.name] = set().union(
-                *parts, [definition.name] if isinstance(definition, n.Score) else []
-            )
+            self._behind[definition.name] = self._names_behind(*definition_expressions(definition))
+            if isinstance(definition, n.Score):
+                self._behind[definition.name].add(definition.name)
+        self._order = {name: place for place, name in enumerate(self._behind)}
+        self._scores = {each.name: each for each in policy.definitions if isinstance(each, n.Score)}
         self._taken = set(self._behind)
         self._definitions: list[n.Definition] = []
         self._routes: dict[str, list[tuple[n.Expression, n.Expression]]] = {}
@@ -68,14 +72,17 @@ class ReasonPlan:
         self._losses: dict[str, list[tuple[Characteristic, n.Name]]] = {}
         self._places = 0
         self.helpers: list[Least] = []
-        self.arm = Least(
-            self._name("arm"), [Option(all_of(a.conditions), _number(i)) for i, a in enumerate(self._arms)]
-        )
+        self.arm = Least(self._name("arm"))
+        for index, arm in enumerate(self._arms):
+            self.arm.options.append(Option(self._counted(all_of(arm.conditions)), _number(index)))
+        self._cards = Scorecards(policy, self._inputs_of)
         self.adverse_arms = [index for index, arm in enumerate(self._arms) if self._is_adverse(arm)]
+        self._approving = [i for i, arm in enumerate(self._arms) if not arm.is_default and not self._is_adverse(arm)]
+        self._approvals = [self._arms[index] for index in self._approving]
         for index in self.adverse_arms:
             self._add_arm(index, self._arms[index])
-        for score in policy.definitions:
-            if isinstance(score, n.Score) and score.name in self._score_places:
+        for score in self._scores.values():
+            if score.name in self._score_places:
                 self._add_score(score)
         self.reasons = [Reason(text, tuple(inputs)) for text, inputs in self._inputs.items()]
         self.keys = [self._key(index, routes) for index, routes in enumerate(self._routes.values())]
@@ -94,24 +101,35 @@ class ReasonPlan:
     def _is_adverse(self, arm: Arm) -> bool:
         return isinstance(arm.verdict.value, n.Text) and arm.verdict.value.value in self._source.adverse
 
+    def _spend(self, terms: int) -> None:
+        self._terms += terms
+        if self._terms > MAX_REASON_TERMS:
+            raise RerxError("; ".join(LARGE_REASONS))
+
+    def _counted(self, condition: n.Expression) -> n.Expression:
+        self._spend(sum(not children(part) for part in descendants(condition)))
+        return condition
+
     def _names_behind(self, *expressions: n.Expression) -> set[str]:
-        return set().union(*(self._behind[name] for name in names_in(*expressions)))
+        """The inputs and scores that the expressions test, themselves or through definitions."""
+        behind: set[str] = set().union(*(self._behind[name] for name in names_in(*expressions)))
+        self._spend(len(behind))
+        return behind
 
     def _inputs_of(self, *expressions: n.Expression) -> tuple[str, ...]:
-        behind = self._names_behind(*expressions)
-        return tuple(item.name for item in self._source.inputs if item.name in behind)
+        names = (name for name in self._names_behind(*expressions) if name not in self._scores)
+        return tuple(sorted(names, key=self._order.__getitem__))
 
     def _scores_of(self, expression: n.Expression) -> list[str]:
-        """The scores that a condition tests, itself or through definitions."""
-        behind = self._names_behind(expression)
-        return [d.name for d in self._source.definitions if isinstance(d, n.Score) and d.name in behind]
+        names = (name for name in self._names_behind(expression) if name in self._scores)
+        return sorted(names, key=self._order.__getitem__)
 
     def _next_place(self) -> n.Number:
         self._places += 1
         return _number(self._places * MOST_UNITS)
 
     def _offer(self, text: str, inputs: Iterable[str], when: n.Expression, rank: n.Expression | None = None) -> None:
-        self._routes.setdefault(text, []).append((when, rank or self._next_place()))
+        self._routes.setdefault(text, []).append((self._counted(when), rank or self._next_place()))
         self._inputs.setdefault(text, {}).update(dict.fromkeys(inputs))
 
     def _offer_condition(
@@ -150,14 +168,9 @@ class ReasonPlan:
     def _add_arm(self, index: int, arm: Arm) -> None:
         """Arms are tried in order, so file order alone puts the deciding one before the others that are true."""
         when = _equals(n.Name(self.arm.name), _number(index)) if arm.is_default else all_of(arm.conditions)
-        approvals = (
-            [each for each in self._arms[:index] if not each.is_default and not self._is_adverse(each)]
-            if arm.is_default
-            else []
-        )
         if arm.verdict.because is not None:
             self._offer(arm.verdict.because, self._inputs_of(*arm.conditions), when)
-        elif approvals:
+        elif arm.is_default and (approvals := self._approvals[: bisect_left(self._approving, index)]):
             self._add_nearest(approvals, when)
         elif arm.path:
             self._add_conditions(_parts(arm), when, met=True)
@@ -191,11 +204,9 @@ class ReasonPlan:
                 self._offer_condition(part, self._inputs_of(part), all_of([when, self._is_perfect(name)]), met=met)
 
     def _is_perfect(self, score: str) -> n.Expression:
-        definition = next(d for d in self._source.definitions if d.name == score and isinstance(d, n.Score))
         if score not in self._losses:
-            self._losses[score] = [
-                (each, self._loss(each)) for each in characteristics(self._source, definition, self._inputs_of)
-            ]
+            characteristics = self._cards.characteristics(self._scores[score])
+            self._losses[score] = [(each, self._loss(each)) for each in characteristics]
         return all_of(n.Compare(loss, "<=", _number(0)) for _, loss in self._losses[score])
 
     def _loss(self, characteristic: Characteristic) -> n.Name:

@@ -2,13 +2,14 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.limits import MAX_BAND_TESTS
 from rerx_rules.language.walk import children, descendants, names_in
 
 # With these three truths, `and` is the least, `or` the greatest, and `not` the distance from true.
@@ -76,6 +77,10 @@ class InputTable:
     input: n.Input
     bands: tuple[Band, ...]
 
+    @property
+    def has_reasons(self) -> bool:
+        return any(band.reasons for band in self.bands)
+
 
 @dataclass(frozen=True)
 class ScoreTable:
@@ -84,11 +89,12 @@ class ScoreTable:
     score: n.Score
     inputs: tuple[InputTable, ...]
     other_lines: tuple[n.ScoreLine, ...]
+    is_complete: bool
+    """False if an input had too many bands to work out, so that its lines are among the others."""
 
 
-def tabulate_score(policy: n.Policy, score: n.Score) -> ScoreTable:
+def tabulate_score(inputs: Mapping[str, n.Input], score: n.Score) -> ScoreTable:
     """Bands for the lines that test one input against constants, in the order in which the inputs first appear."""
-    inputs = {item.name: item for item in policy.inputs}
     lines: dict[str, list[n.ScoreLine]] = {}
     others = []
     for line in score.lines:
@@ -97,7 +103,14 @@ def tabulate_score(policy: n.Policy, score: n.Score) -> ScoreTable:
             lines.setdefault(names[0], []).append(line)
         else:
             others.append(line)
-    return ScoreTable(score, tuple(_input_table(inputs[name], own) for name, own in lines.items()), tuple(others))
+    tables = []
+    for name, own in lines.items():
+        pieces = list(_pieces(inputs[name], own))
+        if len(pieces) * len(list(descendants(*(line.condition for line in own)))) > MAX_BAND_TESTS:
+            others += own
+        else:
+            tables.append(_input_table(inputs[name], own, pieces))
+    return ScoreTable(score, tuple(tables), tuple(others), is_complete=len(tables) == len(lines))
 
 
 def _tests_constants(node: n.Expression) -> bool:
@@ -113,8 +126,7 @@ def _is_name(node: n.Expression) -> bool:
     return isinstance(node.operand if isinstance(node, n.Fill) else node, n.Name)
 
 
-def _input_table(item: n.Input, lines: Sequence[n.ScoreLine]) -> InputTable:
-    pieces = list(_pieces(item, lines))
+def _input_table(item: n.Input, lines: Sequence[n.ScoreLine], pieces: Sequence[tuple[Cover, _Sample]]) -> InputTable:
     samples = [sample for _, sample in pieces]
     truths = zip(*(_truths(line.condition, item, samples) for line in lines), strict=True)
     bands = [_band(cover, lines, truth) for (cover, _), truth in zip(pieces, truths, strict=True)]
@@ -212,9 +224,10 @@ def _values(
 ) -> Sequence[_Sample]:
     if isinstance(node, n.Constant):
         return [node.value] * len(samples)
+    special = set(item.special)
     if isinstance(node, n.Fill):
-        return [node.fallback if value is None or value in item.special else value for value in samples]
-    return [None if as_quantity and value in item.special else value for value in samples]
+        return [node.fallback if value is None or value in special else value for value in samples]
+    return [None if as_quantity and value in special else value for value in samples]
 
 
 def _merged(bands: Sequence[Band]) -> Iterator[Band]:

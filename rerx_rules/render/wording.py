@@ -61,9 +61,7 @@ class Wording:
         labels = {item.name: item.label for item in policy.inputs if item.label}
         taken = Counter(item.label or item.name for item in policy.inputs)
         taken.update(item.name for item in policy.definitions)
-        self._labels = {
-            name: label if taken[label] == 1 else f"{label} ({name})" for name, label in labels.items()
-        }
+        self._labels = {name: label if taken[label] == 1 else f"{label} ({name})" for name, label in labels.items()}
 
     def name(self, name: str) -> str:
         return emphasised(self._labels.get(name, name))

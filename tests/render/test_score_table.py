@@ -73,7 +73,7 @@ def test_the_table_adds_up_to_the_engines_score(seed):
     conditions += ["a > 0 and h", "total > 2", "c * 2 > 3"]
     policy = score_policy(" ".join(f"{rng.choice(['add', 'subtract'])} {rng.randint(1, 4)} if {c}" for c in conditions))
     definition, score = policy.definitions
-    card = tabulate_score(policy, score)
+    card = tabulate_score({item.name: item for item in policy.inputs}, score)
     assert card.other_lines == score.lines[-3:]
 
     rows = awkward_rows(policy, rng, 300, invalid_share=0)
@@ -89,6 +89,6 @@ def test_the_table_adds_up_to_the_engines_score(seed):
 
 def test_a_reason_stands_where_its_line_costs_points():
     policy = score_policy('add 2 if c > 1 because "Low" subtract 5 if c > 3 because "High" add 1 if c is missing')
-    (table,) = tabulate_score(policy, policy.definitions[1]).inputs
+    (table,) = tabulate_score({item.name: item for item in policy.inputs}, policy.definitions[1]).inputs
     expected = [(0, ("Low",)), (2, ()), (-3, ("High",)), (1, ("Low",))]
     assert [(band.points, band.reasons) for band in table.bands] == expected
