@@ -1,7 +1,7 @@
 """Rows that show a claim: found by the solver, rounded until they look like real cases, and replayed."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import islice
@@ -20,6 +20,7 @@ Holds: TypeAlias = Callable[[Record], bool]
 
 # A ratio of 450 to 1000 reads like money, and 0.45 to 1 does not.
 _TYPICAL_DIVIDEND, _TYPICAL_DIVISOR = 200.0, 1000.0
+_TINY = 0.01
 
 
 class Replay:
@@ -85,6 +86,7 @@ def _nearby(record: Record) -> Iterator[Record]:
 
 def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: Holds) -> Record:
     """Swaps each value for the plainest one that keeps `holds` true. Twice, as one swap can make room for another."""
+    record = next(filter(holds, _magnified(record, cells)), record)
     typical, unsettled = _typical_amounts(row), list(cells)
     for _ in range(2):
         for name in unsettled[:]:
@@ -95,6 +97,17 @@ def polish(row: SymbolicRow, cells: Mapping[str, Cell], record: Record, holds: H
                         unsettled.remove(name)
                     break
     return record
+
+
+def _magnified(record: Record, names: Iterable[str]) -> Iterator[Record]:
+    """Amounts in a fixed ratio, which the solver leaves near zero, can only grow together."""
+    tiny = {name: value for name in names if isinstance(value := record[name], float) and 0 < abs(value) < _TINY}
+    if len(tiny) > 1:
+        largest = Decimal(max(map(abs, tiny.values()))).adjusted()
+        for exponent in (3, 2, 0):
+            yield record | {
+                name: float(Decimal(repr(value)).scaleb(exponent - largest)) for name, value in tiny.items()
+            }
 
 
 def _typical_amounts(row: SymbolicRow) -> dict[object, float]:

@@ -1,6 +1,7 @@
 import itertools
 import random
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -144,3 +145,9 @@ def test_every_edit_to_the_odds_is_reported(edit):
     old, new = (policy_of(f'{scores} {each} otherwise "yes"') for each in (odds, odds.replace(*edit)))
     (found,) = rx.diff(old, new).other_edits
     assert found.old == odds.removeprefix("odds ")
+
+
+def test_amounts_in_a_fixed_ratio_are_not_shown_near_zero():
+    examples = Path(__file__).parents[3] / "examples"
+    (change,) = rx.diff(rx.load(examples / "credit.rules"), rx.load(examples / "proposed.rules")).reason_changes
+    assert change.witness["debt"] >= 1
