@@ -1,7 +1,6 @@
 """The type of a column that no policy declares."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.language.errors import DataError
+from rerx_rules.tables.lookalikes import folded
 from rerx_rules.tables.notation import is_number
 from rerx_rules.tables.sheet import Array
 from rerx_rules.tables.values import Column
@@ -46,7 +46,7 @@ def note_lookalikes(column: Column, note: Callable[[str], None]) -> None:
     """Text compares exactly, so two spellings of one category would quietly become two categories."""
     spellings: dict[str, str] = {}
     for text in column.distinct[~column.blank]:
-        first = spellings.setdefault(unicodedata.normalize("NFKC", text).casefold().strip().rstrip("."), text)
+        first = spellings.setdefault(folded(text), text)
         if first != text:
             note(f"{column.place_of(text)}, which counts as a different value from `{first}`")
             return

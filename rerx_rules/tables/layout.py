@@ -9,8 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rerx_rules.language.errors import DataError
-from rerx_rules.tables.markers import NO_VALUE
-from rerx_rules.tables.notation import is_number
+from rerx_rules.tables.notation import NO_VALUE, is_number
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.sheet import Array, Cells
 

@@ -7,6 +7,9 @@ from typing import Literal
 from rerx_rules.tables.sheet import Array, Sheet
 from rerx_rules.tables.stored import Stored
 
+# Not `-` or `none`, which often stand for zero.
+NO_VALUE = frozenset({"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "?", "."})
+
 _CELLS_EXAMINED = 500
 _TYPOGRAPHY = str.maketrans("\u2212\u00a0\u202f\u2009’０１２３４５６７８９．，－％", "-   '0123456789.,-%")
 _CURRENCY = re.compile(r"^([-+(]?)[$€£¥₹] ?| ?[$€£¥₹](?=\)?$)")

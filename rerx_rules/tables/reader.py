@@ -8,12 +8,11 @@ import pandas as pd
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
-from rerx_rules.language.walk import definition_expressions, descendants, rule_expressions
 from rerx_rules.language.words import one_line
 from rerx_rules.tables import streams
 from rerx_rules.tables.formats import open_table
 from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
-from rerx_rules.tables.markers import MarkerWatch
+from rerx_rules.tables.lookalikes import CategoryWatch
 from rerx_rules.tables.notation import is_number
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.table import Field, Piece, Table
@@ -32,7 +31,7 @@ class Reader:
     def __init__(self, table: Table, note: Callable[[str], None], policy: n.Policy | None) -> None:
         self._table = table
         self._note = note
-        self._markers = MarkerWatch(note, lambda: () if policy is None else _texts_in(policy))
+        self._categories = CategoryWatch(note, policy)
 
     def chunks(self, policy: n.Policy, keep: Sequence[str]) -> Iterator[Rows]:
         start = 1
@@ -47,7 +46,7 @@ class Reader:
     def labelled(self, policy: n.Policy, target: str) -> tuple[pd.DataFrame, pd.Series]:
         piece = self._table.whole([*_input_names(policy), target])
         field = piece.fields[target]
-        truth = _series(target, field.quantities() if policy.outcomes is None else field.labels())
+        truth = _series(target, field.quantities() if policy.outcomes is None else field.labels(self._note))
         return self._rows(piece, policy, ()).inputs, truth
 
     def for_each(
@@ -55,13 +54,13 @@ class Reader:
     ) -> tuple[list[pd.DataFrame], pd.DataFrame, pd.Series | None]:
         piece = self._table.whole([*_input_names(*policies), *keep, *([] if target is None else [target])])
         rows = [self._rows(piece, policy, keep) for policy in policies]
-        truth = None if target is None else _series(target, piece.fields[target].labels())
+        truth = None if target is None else _series(target, piece.fields[target].labels(self._note))
         return [each.inputs for each in rows], rows[0].kept, truth
 
     def inferred(self) -> pd.DataFrame:
         piece = self._table.whole(self._table.names)
         columns = {name: field.inferred(self._note) for name, field in piece.fields.items()}
-        self._markers.check(columns)
+        self._categories.check(columns)
         return _frame(columns, piece.rows)
 
     def for_learning(
@@ -87,12 +86,12 @@ class Reader:
                 features[name] = field.categories()
             else:
                 features[name] = field.quantities() if name in quantities else field.inferred(self._note)
-        self._markers.check({**features, target: truth})
+        self._categories.check({**features, target: truth})
         return _frame(features, piece.rows), truth
 
     def _rows(self, piece: Piece, policy: n.Policy, keep: Sequence[str], start: int = 1) -> Rows:
         inputs = {item.name: piece.fields[item.name].declared(item.kind) for item in policy.inputs}
-        self._markers.check({item.name: inputs[item.name] for item in policy.inputs if item.kind == "text"})
+        self._categories.check({item.name: inputs[item.name] for item in policy.inputs if item.kind == "text"})
         kept = {name: piece.fields[name].exact() for name in keep}
         return Rows(_frame(inputs, piece.rows, start), _frame(kept, piece.rows, start))
 
@@ -137,14 +136,6 @@ def _target(field: Field, name: str, regress: bool | None, note: Callable[[str],
 
 def _input_names(*policies: n.Policy) -> list[str]:
     return [item.name for policy in policies for item in policy.inputs]
-
-
-def _texts_in(policy: n.Policy) -> set[object]:
-    defining = [part for definition in policy.definitions for part in definition_expressions(definition)]
-    texts: set[object] = {value for item in policy.inputs for value in item.allowed or ()}
-    for part in descendants(*rule_expressions(policy), *defining):
-        texts.update([part.value] if isinstance(part, n.Text) else part.values if isinstance(part, n.In) else ())
-    return texts
 
 
 def _series(name: str, values: Any) -> pd.Series:

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.language.errors import DataError
-from rerx_rules.tables.markers import NO_VALUE
-from rerx_rules.tables.notation import Notation, parse_number
+from rerx_rules.tables.notation import NO_VALUE, Notation, parse_number
 from rerx_rules.tables.sheet import Array
 
 _BOOLEANS = {

@@ -194,6 +194,16 @@ def test_a_marker_that_the_policy_names_needs_no_note(source, notes, items):
     assert (inputs["s"].tolist(), notes) == (["NA"], [])
 
 
+def test_near_misses_of_the_policys_spelling_and_of_a_class_are_noted(source, notes):
+    rules = loads('rerx 1 input s: text outcomes "a" rule r: if s != "Rent" then "a" otherwise "a"')
+    inputs, _ = source("s,y\nRent,a\nrent ,A\nRENT,a\nA,a\n").read_labelled(rules, "y")
+    assert inputs["s"].tolist() == ["Rent", "rent ", "RENT", "A"]
+    assert [note.split(": ")[1] for note in notes] == [
+        "line 3 has `A` in column `y`, which counts as a different value from `a`",
+        "column `s` has `rent `, which does not match the policy's `Rent`",
+    ]
+
+
 def test_no_header(source):
     features, target = source("A11 6 1\nA12 48 2\n", no_header=True).read_for_learning("column3")
     assert values(features) == {"column1": ["A11", "A12"], "column2": [6, 48]}

@@ -19,7 +19,7 @@ from rerx_rules.language.labels import class_text
 from rerx_rules.metrics.calibration import Calibration, calibration
 from rerx_rules.metrics.intervals import Share, share
 from rerx_rules.metrics.ranking import Ranking, ranking
-from rerx_rules.tables.markers import NO_VALUE
+from rerx_rules.tables.notation import NO_VALUE
 
 
 @dataclass(frozen=True)
