@@ -10,13 +10,11 @@ from rerx_rules.engine.columns import Codes, Column, Floats, Mask, is_in
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import negation
 from rerx_rules.language.kinds import kind_of, kinds_of_names
+from rerx_rules.language.operators import COMPARISONS, COUNT_COMPARATORS, ORDERINGS
 from rerx_rules.language.walk import children, definition_expressions, descendants, names_behind, names_in
 
 # Small enough for a block's columns to stay in the cache, and large enough for Python's share to be slight.
 BLOCK_ROWS = 2**16
-
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_QUANTIFIERS = {"at least": operator.ge, "at most": operator.le, "exactly": operator.eq}
 
 
 def _divide(dividend: Any, divisor: Any) -> Any:
@@ -138,7 +136,7 @@ class Evaluator:
             case n.Compare() if not truth:
                 return self._test(negation(e), True)
             case n.Compare():
-                return self._full(_ORDERINGS[e.operator](self._quantity(e.left), self._quantity(e.right)))
+                return self._full(ORDERINGS[e.operator](self._quantity(e.left), self._quantity(e.right)))
             case n.And() | n.Or():
                 join = operator.and_ if isinstance(e, n.And) == truth else operator.or_
                 result = self._where(e.operands[0], truth)
@@ -162,7 +160,8 @@ class Evaluator:
                 count = np.zeros(self.size, np.min_scalar_type(len(e.operands) + 1))
                 for operand in e.operands:
                     count += self._where(operand, True)
-                holds: Mask = _QUANTIFIERS[e.quantifier](count, min(e.count, len(e.operands) + 1))
+                compare = COMPARISONS[COUNT_COMPARATORS[e.quantifier]]
+                holds: Mask = compare(count, min(e.count, len(e.operands) + 1))
                 return holds if truth else ~holds
             case n.Boolean():
                 return np.full(self.size, e.value == truth)

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rerx_rules.language import nodes as n
-
-_OPPOSITES: dict[str, n.Comparator] = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+from rerx_rules.language.operators import OPPOSITES
 
 
 def constant(value: n.Value) -> n.Constant:
@@ -64,7 +63,7 @@ def _scaled(weight: float, term: n.Expression) -> n.Expression:
 def negation(condition: n.Expression) -> n.Expression:
     match condition:
         case n.Compare():
-            return replace(condition, operator=_OPPOSITES[condition.operator])
+            return replace(condition, operator=OPPOSITES[condition.operator])
         case n.In() | n.IsMissing():
             return replace(condition, negated=not condition.negated)
         case n.Not():

@@ -12,6 +12,7 @@ from rerx_rules.language.words import format_name, format_number, format_value, 
 
 _MOST_OUTCOMES = 5
 _MOST_ROWS = 200
+_LONGEST_UNBROKEN = 24
 _CELL = "text-align: left; vertical-align: top; padding: 0.3em 0.6em"
 # Notebooks would otherwise typeset what stands between two dollar signs.
 _NOT_MATHEMATICS = "tex2jax_ignore mathjax_ignore"
@@ -84,8 +85,9 @@ def _table(header: Sequence[str], rows: Iterator[_Row]) -> str:
 
 def _cell(tag: str, cell: _Cell, depth: int = 0) -> str:
     indent = f"; padding-left: {0.6 + 1.5 * depth:g}em" if depth else ""
-    content = "<br>".join(map(_text, [cell] if isinstance(cell, str) else cell))
-    return f'<{tag} style="{_CELL}{indent}">{content}</{tag}>'
+    lines = [cell] if isinstance(cell, str) else cell
+    unbroken = "; white-space: nowrap" if all(len(line) <= _LONGEST_UNBROKEN for line in lines) else ""
+    return f'<{tag} style="{_CELL}{indent}{unbroken}">{"<br>".join(map(_text, lines))}</{tag}>'
 
 
 def _text(text: str) -> str:

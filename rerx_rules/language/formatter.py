@@ -11,16 +11,6 @@ from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.build import conjuncts
 from rerx_rules.language.words import format_name, format_number, format_value
 
-__all__ = [
-    "format_expression",
-    "format_input",
-    "format_name",
-    "format_number",
-    "format_policy",
-    "format_value",
-    "policy_hash",
-]
-
 _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _ATOM = range(7)
 _INDENT = "  "
 

@@ -27,6 +27,7 @@ _CHARACTER_HINTS = {
     "≥": "write `>=`",
     "≠": "write `!=`",
     "×": "write `*`",
+    "\x1b": "this starts a terminal's colour code; copy the text again without colours",
     "\0": "a rule file must be UTF-8 text; save it again as UTF-8",
     **dict.fromkeys("\u200b\u200e\u200f\u00ad\ufeff", "this character is invisible; delete it"),
 }

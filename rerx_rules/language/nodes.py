@@ -210,6 +210,19 @@ class Block(Node):
     rules: tuple[Rule, ...]
     otherwise: Verdict | None = None
 
+    def __eq__(self, other: object) -> bool:
+        """Level by level, since the generated method would pass Python's recursion limit on the deepest blocks."""
+        return self._levels() == other._levels() if isinstance(other, Block) else NotImplemented
+
+    def _levels(self) -> list[object]:
+        blocks = [self]
+        levels: list[object] = []
+        for block in blocks:
+            blocks += [rule.result for rule in block.rules if isinstance(rule.result, Block)]
+            heads = [(r.name, r.condition, None if isinstance(r.result, Block) else r.result) for r in block.rules]
+            levels.append((heads, block.otherwise))
+        return levels
+
 
 @dataclass(frozen=True)
 class Rule(Item):

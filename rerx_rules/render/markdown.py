@@ -6,10 +6,11 @@ from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.arguments import require_policy
-from rerx_rules.language.formatter import format_number, policy_hash
+from rerx_rules.language.formatter import policy_hash
 from rerx_rules.language.kinds import kinds_of_names
 from rerx_rules.language.size import count_conditions, count_rules
 from rerx_rules.language.walk import flatten, names_behind, names_in, rule_expressions
+from rerx_rules.language.words import format_number
 from rerx_rules.render import score_table as table
 from rerx_rules.render.layout import fill_template
 from rerx_rules.render.wording import Wording, count_words, domain_words, emphasised, escape, listed, value_words

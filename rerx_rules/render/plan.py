@@ -12,6 +12,7 @@ from typing import TypeAlias, assert_never
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import conjuncts
 from rerx_rules.language.kinds import kind_of
+from rerx_rules.language.operators import COUNT_COMPARATORS
 from rerx_rules.language.rewrite import unused_name
 from rerx_rules.language.walk import Arm, children, flatten, names_in
 from rerx_rules.render.reasons import Least, Option, ReasonPlan
@@ -228,9 +229,6 @@ class Plan:
             return replace(node, operands=tuple(members))
         total = self._tally("count", 0.0, [n.ScoreLine("add", 1.0, member) for member in members], "true conditions")
         return n.Compare(total, COUNT_COMPARATORS[node.quantifier], n.Number(float(node.count)))
-
-
-COUNT_COMPARATORS: dict[n.Quantifier, n.Comparator] = {"at least": ">=", "at most": "<=", "exactly": "="}
 
 
 def _depth(expression: n.Expression) -> int:

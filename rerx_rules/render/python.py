@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.columns import result_columns
-from rerx_rules.language.formatter import format_value, policy_hash
-from rerx_rules.language.words import one_line
+from rerx_rules.language.formatter import policy_hash
+from rerx_rules.language.words import format_value, one_line
 from rerx_rules.render.layout import arm_note, fill_template
 from rerx_rules.render.plan import Plan, PlannedArm
 from rerx_rules.render.python_expressions import PythonPrinter, literal

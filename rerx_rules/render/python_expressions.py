@@ -8,10 +8,9 @@ from collections.abc import Iterable, Mapping
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of
-from rerx_rules.render.plan import COUNT_COMPARATORS, Lowest, Quantity, Step, Tally
+from rerx_rules.language.operators import COUNT_COMPARATORS, OPPOSITES
+from rerx_rules.render.plan import Lowest, Quantity, Step, Tally
 from rerx_rules.render.reasons import ABSENT
-
-_OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class PythonPrinter:
@@ -73,7 +72,7 @@ class PythonPrinter:
                 joint = " and " if isinstance(node, n.And) == truth else " or "
                 return joint.join(self._joined(part, truth) for part in node.operands)
             case n.Compare():
-                return self._comparison(node.left, node.operator if truth else _OPPOSITES[node.operator], node.right)
+                return self._comparison(node.left, node.operator if truth else OPPOSITES[node.operator], node.right)
             case n.In() if node.negated != truth:
                 return f"{self.value(node.operand)} in {_set(node.values)}"
             case n.In():
@@ -85,7 +84,7 @@ class PythonPrinter:
             case n.Count():
                 total = " + ".join(f"({self.test(part)})" for part in node.operands)
                 operator = COUNT_COMPARATORS[node.quantifier]
-                return f"{total} {_spelled(operator if truth else _OPPOSITES[operator])} {node.count}"
+                return f"{total} {_spelled(operator if truth else OPPOSITES[operator])} {node.count}"
             case _:
                 raise TypeError(f"not a condition: {node}")
 

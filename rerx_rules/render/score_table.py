@@ -1,7 +1,6 @@
 """A score as lenders tabulate it: each input's values in disjoint bands, with their points. Data, not wording."""
 
 import math
-import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,21 +9,11 @@ from typing import TypeAlias
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.limits import MAX_BAND_TESTS
+from rerx_rules.language.operators import COMPARISONS, COUNT_COMPARATORS
 from rerx_rules.language.walk import children, descendants, names_in
 
 # With these three truths, `and` is the least, `or` the greatest, and `not` the distance from true.
 _FALSE, _UNKNOWN, _TRUE = 0, 1, 2
-_TESTS = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "at least": operator.ge,
-    "at most": operator.le,
-    "exactly": operator.eq,
-}
 
 
 @dataclass(frozen=True)
@@ -201,7 +190,7 @@ def _truths(node: n.Expression, item: n.Input, samples: Sequence[_Sample]) -> li
         case n.Compare():
             is_ordering = node.operator not in ("=", "!=")
             sides = (_values(side, item, samples, as_quantity=is_ordering) for side in children(node))
-            test = _TESTS[node.operator]
+            test = COMPARISONS[node.operator]
             return [_UNKNOWN if None in pair else _TRUE * test(*pair) for pair in zip(*sides, strict=True)]
         case n.In():
             members, values = set(node.values), _values(node.operand, item, samples)
@@ -213,7 +202,8 @@ def _truths(node: n.Expression, item: n.Input, samples: Sequence[_Sample]) -> li
         case n.And() | n.Or() | n.Count():
             parts = zip(*(_truths(operand, item, samples) for operand in node.operands), strict=True)
             if isinstance(node, n.Count):
-                return [_TRUE * _TESTS[node.quantifier](part.count(_TRUE), node.count) for part in parts]
+                holds = COMPARISONS[COUNT_COMPARATORS[node.quantifier]]
+                return [_TRUE * holds(part.count(_TRUE), node.count) for part in parts]
             return [min(part) if isinstance(node, n.And) else max(part) for part in parts]
         case _:
             return [_UNKNOWN if value is None else _TRUE if value else _FALSE for value in _values(node, item, samples)]

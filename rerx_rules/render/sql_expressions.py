@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
+from rerx_rules.language.operators import COUNT_COMPARATORS
 from rerx_rules.render.dialects import Dialect
-from rerx_rules.render.plan import COUNT_COMPARATORS, Formula, Lowest, Quantity, Tally
+from rerx_rules.render.plan import Formula, Lowest, Quantity, Tally
 from rerx_rules.render.reasons import ABSENT, Option
 
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import assert_never
 
 from rerx_rules.language import nodes as n
-from rerx_rules.language.formatter import format_number
-from rerx_rules.language.words import one_line
+from rerx_rules.language.words import format_number, one_line
 
 # Markup in CommonMark and in GitHub's tables, mathematics, emoji and bare links. An underscore within a word is not.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@{}]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)

@@ -12,6 +12,11 @@ def test_check_changes_nothing_and_fmt_rewrites(rerx, tmp_path):
     assert (rerx("fmt", path).status, path.read_text()) == (0, TIDY)
 
 
+def test_a_canonical_file_saved_on_windows_is_left_alone(rerx, tmp_path):
+    (path := tmp_path / "p.rules").write_bytes(saved := TIDY.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert (rerx("fmt", "--check", path).status, rerx("fmt", path).status, path.read_bytes()) == (0, 0, saved)
+
+
 def test_a_broken_file_is_left_alone_and_the_others_are_formatted(rerx, tmp_path):
     (broken := tmp_path / "broken.rules").write_bytes("rerx 1 # é".encode("cp1252"))
     (fine := tmp_path / "fine.rules").write_text(UNTIDY)

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from rerx_rules import RenderError, loads, to_sql
-from rerx_rules.language.formatter import format_name
+from rerx_rules.language.words import format_name
 from rerx_rules.render.dialects import DIALECTS
 from tests.render.cases import either_way
 from tests.support.random_policies import AWKWARD_NAMES, AWKWARD_TEXTS

@@ -5,9 +5,9 @@ import re
 import pytest
 
 import rerx_rules as rx
-from rerx_rules.language.formatter import format_expression, format_name
+from rerx_rules.language.formatter import format_expression
 from rerx_rules.language.parser import lark_parser
-from rerx_rules.language.words import RESERVED
+from rerx_rules.language.words import RESERVED, format_name
 from tests.support.policies import policy_of
 from tests.support.random_policies import random_policy
 

@@ -40,6 +40,12 @@ def test_an_error_shows_place_line_caret_and_hint():
         ("x≥1", "write `>=`"),
         ("x > 45%", "as a fraction"),
         ("x > 1,000", "no thousands separator"),
+        ("x in (10,000)", "no thousands separator"),
+        ("x in (5, -1,050.5)", "the comma before `050.5`"),
+        ("fill(x + 2,05) > 1", "decimal point"),
+        ("x\u200b > 1", "invisible"),
+        ("\x1b[31mx > 1", "colour code"),
+        ("s = „a“", "straight double quotes"),
         ("1 < x < 2", "do not chain"),
         ("x > 1 AND y > 1", "did you mean `and`?"),
         ("x is null", "did you mean `missing`?"),
@@ -101,6 +107,7 @@ def test_faults_in_items(body, expected):
         ("rerx 1 input x: number from 2 to 1 outcomes number", "is empty"),
         ("rerx 1 input x: text special (1) outcomes number", "only numbers"),
         ("rerx 1 input x: integer in (1.5) outcomes number", "cannot be 1.5"),
+        ("rerx 1 input x: number special (99,000) outcomes number", "no thousands separator"),
         ('rerx 1 outcomes "a", "a"', "listed twice"),
         ('rerx 1 input x: number outcomes number assert "t": outcome never worsens with x', "only assertion"),
     ],
@@ -121,6 +128,11 @@ def test_damaged_files_never_show_token_names():
             refused += 1
             assert not any(re.search(r"[A-Z_]{3}", f"{d.message} {d.hint}") for d in error.diagnostics)
     assert refused > 300
+
+
+def test_commas_between_values_need_no_space():
+    policy = policy_of('rule r: if x in (1,0,0.5,10, 007) and fill(y,00) > 1 then "yes"')
+    assert policy.rules[0].condition.operands[0].values == (1, 0, 0.5, 10, 7)
 
 
 def test_ten_thousand_terms():

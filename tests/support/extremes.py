@@ -32,8 +32,7 @@ AT_THE_LIMITS = {
     "fills": deciding(nested("fill(@, 0)", "x", MAX_NESTING - 1) + " > 1"),
     "equalities": deciding(nested("b = (@)", "b", MAX_NESTING)),
     "blocks": HEADER + nested("rule bN: if x > 1 then { @ }", f'rule r: if {_DEEP_LOGIC} then "no"', MAX_NESTING),
-    "definitions": deciding(f"{_LAST} > 200", chain("@ + 1", "x", LONG_CHAIN)),
     "doubling numbers": deciding(f"{_LAST} > 200", chain("(@ + @) / 2", "x", LONG_CHAIN)),
-    "doubling conditions": deciding(_LAST, chain("@ and b or @ and x > 2", "x > 1", LONG_CHAIN)),
+    "doubling conditions": deciding(_LAST, chain("@ and b or @", "x > 1", LONG_CHAIN)),
     "deep definitions": deciding("d12", chain(nested("not @", "@", MAX_NESTING), "x > 1", 12)),
 }

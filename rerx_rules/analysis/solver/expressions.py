@@ -7,7 +7,7 @@ from rerx_rules.analysis.solver.logic import Formula, key_of
 from rerx_rules.analysis.solver.rows import SymbolicRow
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of, kinds_of_names
-from rerx_rules.render.plan import COUNT_COMPARATORS
+from rerx_rules.language.operators import COUNT_COMPARATORS
 
 
 class Amount(NamedTuple):

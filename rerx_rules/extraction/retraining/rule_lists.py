@@ -1,6 +1,5 @@
 """Edits to the extracted rules of a list: another outcome, another threshold, or an exception."""
 
-import operator
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -19,6 +18,7 @@ from rerx_rules.extraction.scoring.bins import BinnedColumn, Test
 from rerx_rules.language import nodes as n
 from rerx_rules.language.build import all_of, conjuncts
 from rerx_rules.language.formatter import format_expression
+from rerx_rules.language.operators import ORDERINGS
 from rerx_rules.language.rewrite import Body, rewrite_rules, unused_name
 from rerx_rules.language.size import count_conditions
 from rerx_rules.language.walk import Arm, all_rules, flatten
@@ -26,7 +26,6 @@ from rerx_rules.phrases import list_names
 
 _MOST_EDITS = 40
 _MOST_CUTS = 64
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 @dataclass(frozen=True)
@@ -160,14 +159,14 @@ class _Editor:
 
     def _move(self, rule: n.Rule, at: int, rules: tuple[str, ...]) -> Iterator[Edit]:
         test = conjuncts(rule.condition)[at]
-        if not (isinstance(test, n.Compare) and test.operator in _ORDERINGS and isinstance(test.right, n.Number)):
+        if not (isinstance(test, n.Compare) and test.operator in ORDERINGS and isinstance(test.right, n.Number)):
             return
         values = np.concatenate([each.number(test.left) for _, each in self.decisions.blocks([test.left])])
         holds, fails = (
             decide_table(self._retested(rule, at, n.Boolean(truth)), self.data.frame).arm for truth in (True, False)
         )
         rows = np.flatnonzero((holds != fails) & np.isfinite(values))
-        compare, values = _ORDERINGS[test.operator], values[rows]
+        compare, values = ORDERINGS[test.operator], values[rows]
         was: Mask = compare(values, test.right.value)
         before, after = self.gives[self.decisions.arm[rows]], self.gives[np.where(was, fails[rows], holds[rows])]
         savings, barred = self._savings(rows, before, after), (before < 0) | (after < 0)
