@@ -3,8 +3,7 @@
 import pandas as pd
 from protocol import data_folder, print_table, read, reloaded, score, seconds_to_fit
 
-from rerx_rules.extraction.methods.discrete.decompositional import DecompositionalClassifier
-from rerx_rules.extraction.methods.discrete.mofn import MofNClassifier
+from rerx_rules import DecompositionalClassifier, MofNClassifier
 
 # Training file, test file, method, and the targets for accuracy and conditions.
 CASES = [

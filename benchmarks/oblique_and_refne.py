@@ -5,9 +5,7 @@ import warnings
 import pandas as pd
 from protocol import cross_validate, data_folder, folds, print_table, read, reloaded, score
 
-from rerx_rules import InvalidRowsWarning
-from rerx_rules.extraction.methods.oblique.classifier import ObliqueClassifier
-from rerx_rules.extraction.methods.refne.classifier import RefneClassifier
+from rerx_rules import InvalidRowsWarning, ObliqueClassifier, RefneClassifier
 
 SEEDS = range(5)
 

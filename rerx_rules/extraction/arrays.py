@@ -1,10 +1,11 @@
 """The kinds of array that extraction passes about, and how work on them is kept repeatable."""
 
 from contextlib import AbstractContextManager
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -19,5 +20,11 @@ def sample_of(rows: Rows, most: int, rng: np.random.Generator) -> Rows:
 
 def one_thread() -> AbstractContextManager[object]:
     """The matrices are too small to share out, and threads would make the sums depend on the machine."""
-    limits: AbstractContextManager[object] = threadpool_limits(limits=1, user_api="blas")
+    limits: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
     return limits
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small fit."""
+    return ThreadpoolController()

@@ -2,7 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rerx_rules.extraction.arrays import one_thread
 from rerx_rules.extraction.intake import read_dataset
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_fit():
+    with one_thread():
+        yield
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from rerx_rules.extraction.arrays import Floats, Rows
 
 # A share of the target's variance. Without it, an exact fit would make every connection look worth keeping.
 LEAST_NOISE = 1e-4
+_ITERATIONS = 200
 
 
 @dataclass(frozen=True)
@@ -151,8 +152,8 @@ class Objective:
         return Network(hidden, biases[: len(output)], output, biases[len(output) :])
 
 
-def train(network: Network, examples: Examples, penalty: Penalty, iterations: int = 200) -> Network:
+def train(network: Network, examples: Examples, penalty: Penalty, iterations: int | None = None) -> Network:
     """Minimise the objective by L-BFGS from the given weights. Pruned connections stay pruned."""
     objective = Objective(network, examples, penalty)
-    options = {"maxiter": iterations, "ftol": 1e-6}
+    options = {"maxiter": iterations or _ITERATIONS, "ftol": 1e-6}
     return objective.network_at(minimize(objective, objective.start, jac=True, method="L-BFGS-B", options=options).x)

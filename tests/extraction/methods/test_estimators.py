@@ -4,16 +4,21 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rerx_rules as rx
-from rerx_rules.extraction.methods.registry import METHODS
+from rerx_rules.extraction.methods.registry import ESTIMATORS, METHODS
 from rerx_rules.extraction.methods.rerx.classifier import ReRXClassifier
 from rerx_rules.language.walk import flatten
 
 every_method = pytest.mark.parametrize("estimator", METHODS.values())
 
 
-# Two folds, since the checks fit some hundred times.
-@parametrize_with_checks([estimator(**{"folds": 2} if name == "auto" else {}) for name, estimator in METHODS.items()])
-def test_scikit_learn_checks(estimator, check):
+def small(estimator, **settings):
+    """With as few folds, stages and networks as still take every step."""
+    fewest = {"folds": 2, "n_stages": 2, "n_networks": 2}
+    return estimator(**{name: fewest[name] for name in fewest.keys() & estimator().get_params()} | settings)
+
+
+@parametrize_with_checks([small(estimator, max_conditions=3) for estimator in ESTIMATORS.values()])
+def test_scikit_learn_checks(little_effort, estimator, check):
     check(estimator)
 
 
@@ -26,7 +31,7 @@ def test_scikit_learn_checks(estimator, check):
 )
 def test_the_reloaded_file_is_the_model(loans, estimator, settings):
     X, y = loans(rows=900)
-    model = estimator(adverse="bad", **settings).fit(X[:600], y[:600])
+    model = small(estimator, adverse="bad", **settings).fit(X[:600], y[:600])
     policy = rx.loads(rx.dumps(model.policy_))
     assert policy == model.policy_
     assert list(rx.decide(policy, X)["outcome"]) == list(model.predict(X))
@@ -38,16 +43,16 @@ def test_the_reloaded_file_is_the_model(loans, estimator, settings):
 
 
 @every_method
-def test_the_same_data_and_seed_give_the_same_bytes(loans, estimator):
-    first, second = (rx.dumps(estimator(random_state=7).fit(*loans()).policy_) for _ in range(2))
+def test_the_same_data_and_seed_give_the_same_bytes(little_effort, loans, estimator):
+    first, second = (rx.dumps(small(estimator, random_state=7).fit(*loans(rows=300)).policy_) for _ in range(2))
     assert first == second
     assert f"method {estimator.method}" in first.splitlines()[0]
 
 
 @every_method
 @pytest.mark.parametrize("limit", [0, 1, 2, 4, 9])
-def test_max_conditions_is_a_hard_limit(loans, estimator, limit):
-    assert limit // 2 <= rx.count_conditions(estimator(max_conditions=limit).fit(*loans(limit)).policy_) <= limit
+def test_max_conditions_is_a_hard_limit(little_effort, loans, estimator, limit):
+    assert limit // 2 <= rx.count_conditions(small(estimator, max_conditions=limit).fit(*loans(limit)).policy_) <= limit
 
 
 @pytest.mark.parametrize(
@@ -70,9 +75,9 @@ def test_an_unseen_code_warns_and_takes_the_invalid_outcome():
 
 @every_method
 @pytest.mark.parametrize("column", [[1.0] * 9, ["a"] * 9, list("abcdefghi")], ids=["number", "text", "identifier"])
-def test_columns_that_say_nothing_give_the_commonest_class(estimator, column):
+def test_columns_that_say_nothing_give_the_commonest_class(little_effort, estimator, column):
     X = pd.DataFrame({"x": column})
-    model = estimator().fit(X, list("aaaaabbbb"))
+    model = small(estimator).fit(X, list("aaaaabbbb"))
     assert rx.loads(rx.dumps(model.policy_)).rules == ()
     assert list(model.predict(X)) == ["a"] * 9
 

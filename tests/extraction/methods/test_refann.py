@@ -1,15 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import rerx_rules as rx
 from rerx_rules.tables.source import DataSource
-
-
-@parametrize_with_checks([rx.RefannRegressor()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def noise_columns(rows=600):
@@ -57,7 +51,7 @@ def test_the_reloaded_file_is_the_model_with_gaps_text_and_constants():
 
 
 @pytest.mark.parametrize("limit", [0, 1, 2, 4, 7])
-def test_max_conditions_is_a_hard_limit(limit):
+def test_max_conditions_is_a_hard_limit(little_effort, limit):
     policy = rx.RefannRegressor(max_conditions=limit, hidden_units=2).fit(*untidy()).policy_
     assert limit // 2 <= rx.count_conditions(policy) <= limit
 

@@ -19,6 +19,7 @@ from rerx_rules.metrics.ranking import auc
 # Past this, more rows hardly change which method wins.
 _MOST_ROWS = 30_000
 _MOST_CATEGORIES = 250
+_BOOSTING_ROUNDS = 100
 # A leaf that saw no row of a class says it is impossible, which one row would make infinitely wrong.
 _LEAST_CHANCE = 0.002
 
@@ -67,7 +68,11 @@ class HeldOut:
             # Its defaults overfit a small table, which would flatter the rules.
             leaves = int(np.clip(len(train.labels) // 200, 4, 31))
             model = HistGradientBoostingClassifier(
-                max_leaf_nodes=leaves, early_stopping=False, categorical_features=is_category, random_state=seed
+                max_iter=_BOOSTING_ROUNDS,
+                max_leaf_nodes=leaves,
+                early_stopping=False,
+                categorical_features=is_category,
+                random_state=seed,
             )
             model.fit(_matrix(train, usable), train.labels, train.weights if np.ptp(train.weights) else None)
             chances[:, model.classes_] = model.predict_proba(_matrix(test, usable))

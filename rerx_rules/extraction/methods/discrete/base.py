@@ -27,6 +27,7 @@ _MOST_INPUTS = 20
 _WIDTHS = (1, 4, 4, 4, 4, 4)
 # No further start is made once rows times inputs, summed over the starts, passes this.
 _MOST_WORK = 200_000
+_WARMING_ITERATIONS = 100
 _PENALTY = Penalty(sparsity=0.1, decay=0.01)
 # In training errors: what a condition must save for one network's rules to beat another's.
 _CONDITION_PRICE = 1.0
@@ -98,7 +99,7 @@ def _pruned_network(
     start = Network.random(len(encoding.features), units, examples.targets.shape[1], rng)
     # Near zero every unit is linear, and an exclusive or gives no slope to follow.
     start = replace(start, hidden=start.hidden * 10, hidden_bias=rng.normal(0, 0.5, units))
-    warm = train(start, examples, replace(_PENALTY, sparsity=0, decay=0.1), iterations=100)
+    warm = train(start, examples, replace(_PENALTY, sparsity=0, decay=0.1), _WARMING_ITERATIONS)
     penalty = replace(_PENALTY, sparsity=_PENALTY.sparsity * max(1, examples.weights.sum() / 200) ** 0.5)
     trained = train(warm, examples, penalty)
     network = prune(trained, examples, penalty, columns=encoding.attributes, max_inputs=_MOST_INPUTS)
