@@ -26,6 +26,7 @@ from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
 from rerx_rules.language.words import one_line
+from rerx_rules.phrases import counted
 from rerx_rules.render.layout import text_table
 
 if TYPE_CHECKING:
@@ -135,11 +136,11 @@ def _lines(result: Replay) -> Iterator[str]:
     yield from [""] * bool(listed)
     for policy in result.policies:
         period = f", {policy.first} to {policy.last}" if policy.decisions else ""
-        yield f"Policy {policy.hash[:12]} (line {policy.line}): {_counted(policy.decisions, 'decision')}{period}"
+        yield f"Policy {policy.hash[:12]} (line {policy.line}): {counted(policy.decisions, 'decision')}{period}"
     codes = dict.fromkeys(each.code for each in result.findings)
     verdict = ", ".join(f"{result.counts[code]:,} {code}" for code in codes) or "no findings"
     share = f"{result.replayed:,} of " if result.replayed < result.decisions else ""
-    yield f"Replayed {share}{_counted(result.decisions, 'decision')}: {verdict}."
+    yield f"Replayed {share}{counted(result.decisions, 'decision')}: {verdict}."
     yield f"Head {result.head}"
     if result.head_line is not None:
         yield f"The given head is on line {result.head_line}, and vouches for nothing after it."
@@ -152,7 +153,7 @@ def _lines(result: Replay) -> Iterator[str]:
 def _comparison_lines(against: Comparison) -> Iterator[str]:
     yield (
         f"Under policy {against.policy[:12]}, the outcome changes for {against.changed:,} of "
-        f"{_counted(against.compared, 'decision')} ({against.changed / max(against.compared, 1):.1%})."
+        f"{counted(against.compared, 'decision')} ({against.changed / max(against.compared, 1):.1%})."
     )
     cells = [
         [*("(no outcome)" if name is None else name for name in (cell.old_outcome, cell.new_outcome)), f"{cell.rows:,}"]
@@ -160,10 +161,6 @@ def _comparison_lines(against: Comparison) -> Iterator[str]:
     ]
     yield from text_table([["old", "new", "decisions"], *cells], 2).splitlines()
     if against.newly_invalid:
-        yield f"{_counted(against.newly_invalid, 'valid record')} would break the new input declarations."
+        yield f"{counted(against.newly_invalid, 'valid record')} would break the new input declarations."
     for cause, count in against.left_out.items():
-        yield f"{_counted(count, 'decision')} could not be compared: {cause}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+        yield f"{counted(count, 'decision')} could not be compared: {cause}"

@@ -13,6 +13,7 @@ from rerx_rules.cli.results import Spreadsheet, writing_table
 from rerx_rules.cli.row_count import counting_rows
 from rerx_rules.language.errors import RerxError
 from rerx_rules.language.files import load
+from rerx_rules.phrases import counted
 
 
 @with_data_options
@@ -52,7 +53,7 @@ def run(
     if invalid_rows:
         note(f"warning: {invalid_rows.message}")
     if undecided:
-        note(f"warning: no rule fired on {undecided:,} row{'s' * (undecided > 1)}; add an `otherwise` to decide them")
+        note(f"warning: no rule fired on {counted(undecided)}; add an `otherwise` to decide them")
 
 
 @contextmanager
@@ -76,5 +77,5 @@ def _logging(path: Path | None) -> Iterator[Callable[[Any, Any], None]]:
         is_complete = True
     finally:
         if is_complete or count:
-            logged = f"{count:,} decision{'s' * (count != 1)}"
+            logged = counted(count, "decision")
             note(f"{'logged' if is_complete else 'stopped after logging'} {logged} in {path}; head {log.head}")

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from rerx_rules.extraction.intake import as_frame, known_columns
 from rerx_rules.extraction.methods.base import PolicyEstimator
 from rerx_rules.extraction.methods.registry import ESTIMATORS, REGRESSION, methods_with
+from rerx_rules.extraction.preparing.intake import as_frame, known_columns
 from rerx_rules.extraction.settings import require_column_name
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity

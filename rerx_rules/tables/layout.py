@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from rerx_rules.language.errors import DataError
+from rerx_rules.phrases import counted
 from rerx_rules.tables.notation import NO_VALUE, is_number
 from rerx_rules.tables.options import ReadOptions
 from rerx_rules.tables.sheet import Array, Cells
@@ -158,7 +159,7 @@ class Layout:
             return (row + [""] * self.width)[: self.width]
         advice = "quote any cell that holds the delimiter" if len(row) > self.header_width else "complete or remove it"
         raise DataError(
-            f"line {line}, which starts with `{row[0][:40]}`, has {len(row)} cell{'s' * (len(row) > 1)} but the header "
+            f"line {line}, which starts with `{row[0][:40]}`, has {counted(len(row), 'cell')} but the header "
             f"on line {self.header_line} has {self.header_width}; {advice}, or see --delimiter and --header-row"
         )
 
@@ -182,4 +183,4 @@ class Screen:
         if label.strip(" :").lower() in _TOTALS:
             note(f"read line {line} as a row like any other; if `{label}` marks a sum of the rows, remove it")
         if self._skipped:
-            note(f"skipped {self._skipped:,} row{'s' * (self._skipped > 1)} in which every cell is empty")
+            note(f"skipped {counted(self._skipped)} in which every cell is empty")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rerx_rules.extraction.arrays import one_thread
-from rerx_rules.extraction.intake import read_dataset
+from rerx_rules.extraction.preparing.intake import read_dataset
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,7 @@ from rerx_rules.cli.extract.retraining import retrained_text
 from rerx_rules.cli.extract.summary import summary
 from rerx_rules.language.files import dump, dumps
 from rerx_rules.language.nodes import Policy
+from rerx_rules.phrases import counted
 
 
 @with_data_options
@@ -127,4 +128,4 @@ def _save_stages(stages: list[Policy], folder: Path) -> None:
     for stage, path in zip(stages, paths, strict=True):
         dump(stage, path)
     for stale in sorted(set(folder.glob("stage*.rules")) - set(paths)):
-        note(f"warning: {stale} is not from this run, which had {len(stages)} stage{'s' * (len(stages) != 1)}")
+        note(f"warning: {stale} is not from this run, which had {counted(len(stages), 'stage')}")

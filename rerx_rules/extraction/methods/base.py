@@ -16,11 +16,11 @@ from rerx_rules.analysis.cutoffs.moving import require_rate, with_approval_rate
 from rerx_rules.engine.decide import Decisions, decide_table
 from rerx_rules.engine.probabilities import probabilities_of
 from rerx_rules.extraction.arrays import Floats, one_thread
-from rerx_rules.extraction.intake import as_frame, in_fixed_order, read_dataset, read_labels
 from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.intake import as_frame, in_fixed_order, read_dataset, read_labels
+from rerx_rules.extraction.preparing.suspects import warn_of_suspects
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.settings import DEFAULT_MAX_CONDITIONS, require_whole, seeded_generator, setting_text
-from rerx_rules.extraction.suspects import warn_of_suspects
 from rerx_rules.extraction.writing.assertions import prove_assertions
 from rerx_rules.extraction.writing.finishing import finish
 from rerx_rules.language import nodes as n

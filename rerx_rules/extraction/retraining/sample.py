@@ -9,8 +9,8 @@ import pandas as pd
 from rerx_rules.engine.columns import Column
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Floats, Mask
-from rerx_rules.extraction.intake import read_attributes, without_ignored
 from rerx_rules.extraction.preparing.dataset import Attribute, Dataset
+from rerx_rules.extraction.preparing.intake import read_attributes, without_ignored
 from rerx_rules.extraction.retraining.declarations import MOST_NEW_CATEGORIES, values_in
 from rerx_rules.extraction.retraining.evidence import Report, as_evidence
 from rerx_rules.language import nodes as n

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rerx_rules as rx
-from rerx_rules.extraction.intake import read_dataset
+from rerx_rules.extraction.preparing.intake import read_dataset
 from rerx_rules.extraction.trees.splits import Among, Hyperplane, Missing, Override, Threshold
 from rerx_rules.extraction.trees.tree import Branch, Leaf, classify, prune_tree, size
 from rerx_rules.extraction.writing.finishing import finish

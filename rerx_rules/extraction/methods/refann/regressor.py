@@ -10,14 +10,6 @@ from sklearn.metrics import r2_score
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Floats, one_thread, sample_of
-from rerx_rules.extraction.intake import (
-    as_frame,
-    known_columns,
-    read_attributes,
-    read_quantities,
-    require_rows,
-    without_ignored,
-)
 from rerx_rules.extraction.methods.base import PolicyEstimator
 from rerx_rules.extraction.methods.refann.problem import Problem
 from rerx_rules.extraction.networks.encoding import Encoding
@@ -26,6 +18,14 @@ from rerx_rules.extraction.networks.pruning import prune
 from rerx_rules.extraction.networks.training import MOST_TRAINING_ROWS
 from rerx_rules.extraction.plots.network_sketch import NetworkSketch
 from rerx_rules.extraction.preparing.features import features_of
+from rerx_rules.extraction.preparing.intake import (
+    as_frame,
+    known_columns,
+    read_attributes,
+    read_quantities,
+    require_rows,
+    without_ignored,
+)
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.settings import DEFAULT_MAX_CONDITIONS, require_whole, seeded_generator
 from rerx_rules.extraction.writing.finishing import as_comments

@@ -11,7 +11,6 @@ from sklearn.exceptions import NotFittedError
 
 from rerx_rules.engine.decide import decide_table
 from rerx_rules.extraction.arrays import Rows
-from rerx_rules.extraction.intake import as_frame, read_labels
 from rerx_rules.extraction.methods.base import PolicyClassifier
 from rerx_rules.extraction.methods.refne.instances import generate_instances, shaped_like
 from rerx_rules.extraction.methods.refne.trimming import without_slivers, witnessed
@@ -21,6 +20,7 @@ from rerx_rules.extraction.networks.training import NetworkTrainer
 from rerx_rules.extraction.plots.network_sketch import NetworkSketch
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.preparing.features import Feature, features_of
+from rerx_rules.extraction.preparing.intake import as_frame, read_labels
 from rerx_rules.extraction.progress import Progress
 from rerx_rules.extraction.settings import require_hidden_units, require_whole
 from rerx_rules.extraction.trees.growing import grow_tree

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.extraction.arrays import Rows
-from rerx_rules.extraction.intake import as_frame
 from rerx_rules.extraction.preparing.dataset import Dataset
+from rerx_rules.extraction.preparing.intake import as_frame
 
 _INSTANCES_PER_ROW = 20
 _MOST_INSTANCES = 20_000

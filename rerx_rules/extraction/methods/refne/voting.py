@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.extraction.arrays import Floats, Rows
-from rerx_rules.extraction.intake import as_frame, known_columns
 from rerx_rules.extraction.networks.training import NetworkTrainer, PrunedNetwork
 from rerx_rules.extraction.preparing.dataset import Dataset
 from rerx_rules.extraction.preparing.features import Feature, features_of
+from rerx_rules.extraction.preparing.intake import as_frame, known_columns
 
 # Drawn without replacement: pruning would take a repeated row for more evidence, and keep noise.
 _SHARE_PER_NETWORK = 0.75

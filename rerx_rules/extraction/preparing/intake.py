@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -151,13 +150,7 @@ def in_fixed_order(data: Dataset) -> Dataset:
     if len(data.labels) > FEW_ROWS:
         return data
     keys = [key for each in data.attributes for key in (each.values, *each.special.values())]
-    order = np.lexsort([data.weights, *keys, data.labels])
-    attributes = tuple(
-        replace(each, values=each.values[order], special={code: rows[order] for code, rows in each.special.items()})
-        for each in data.attributes
-    )
-    frame = data.frame.iloc[order]
-    return replace(data, frame=frame, attributes=attributes, labels=data.labels[order], weights=data.weights[order])
+    return data.subset(np.lexsort([data.weights, *keys, data.labels]))
 
 
 def _attribute(name: str, column: pd.Series, is_categorical: bool, rows: Rows) -> Attribute | None:

@@ -3,8 +3,8 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from rerx_rules.extraction.intake import read_dataset
-from rerx_rules.extraction.suspects import warn_of_suspects
+from rerx_rules.extraction.preparing.intake import read_dataset
+from rerx_rules.extraction.preparing.suspects import warn_of_suspects
 from tests.support.applications import applications
 
 
