@@ -6,6 +6,7 @@ Each possible reason gets a whole-number key on each row, or `ABSENT`. A row's r
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 from rerx_rules.language import nodes as n
@@ -18,6 +19,8 @@ from rerx_rules.render.reason_scores import MOST_UNITS, Characteristic, Scorecar
 from rerx_rules.render.reason_wording import NO_APPROVAL, ReasonWording
 
 ABSENT = 2.0**52
+_LEAST_TERMS_PER_PART = 5
+"""Two to name the default, two to name the nearest approval, and one for the part."""
 
 
 class Option(NamedTuple):
@@ -79,6 +82,7 @@ class ReasonPlan:
         self.adverse_arms = [index for index, arm in enumerate(self._arms) if self._is_adverse(arm)]
         self._approving = [i for i, arm in enumerate(self._arms) if not arm.is_default and not self._is_adverse(arm)]
         self._approvals = [self._arms[index] for index in self._approving]
+        self._foresee_nearest()
         for index in self.adverse_arms:
             self._add_arm(index, self._arms[index])
         for score in self._scores.values():
@@ -104,6 +108,13 @@ class ReasonPlan:
     def _spend(self, terms: int) -> None:
         self._terms += terms
         if self._terms > MAX_REASON_TERMS:
+            raise RerxError("; ".join(LARGE_REASONS))
+
+    def _foresee_nearest(self) -> None:
+        """Refuses at once where comparing defaults with the approvals above them is sure to take too many terms."""
+        parts = [0, *accumulate(len(_parts(approval)) for approval in self._approvals)]
+        bare = [i for i in self.adverse_arms if self._arms[i].is_default and self._arms[i].verdict.because is None]
+        if _LEAST_TERMS_PER_PART * sum(parts[bisect_left(self._approving, i)] for i in bare) > MAX_REASON_TERMS:
             raise RerxError("; ".join(LARGE_REASONS))
 
     def _counted(self, condition: n.Expression) -> n.Expression:
