@@ -10,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+import rerx_rules as rx
 from rerx_rules.cli.commands import COMMANDS
+from tests.support.policies import pigeonhole
 
 NAMES = [name.replace("_", "-") for group in COMMANDS.values() for name in group]
 
@@ -99,3 +101,26 @@ main(["run", "a.rules", "rows.csv", "-o", "out.csv"])
     result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stderr.strip()) == (128 + signal.SIGINT, "")
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_ctrl_c_inside_the_solver_ends_the_command(tmp_path):
+    program = """
+import os, signal, threading, z3
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ask = z3.Z3_solver_check_assumptions
+
+def interrupted_if_slow(*arguments):
+    timer = threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT])
+    timer.start()
+    try:
+        return ask(*arguments)
+    finally:
+        timer.cancel()
+
+z3.Z3_solver_check_assumptions = interrupted_if_slow
+from rerx_rules.cli.app import main
+main(["check", "hard.rules", "--timeout", "600"])
+"""
+    rx.dump(pigeonhole(12), tmp_path / "hard.rules")
+    result = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (128 + signal.SIGINT, "")

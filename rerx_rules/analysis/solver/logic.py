@@ -119,9 +119,13 @@ class Logic:
             self._milliseconds = 0.95 * milliseconds
             self._solver.set("timeout", max(1, int(self._milliseconds)))
         assumptions = (z3.Ast * len(names))(*[name.ast for name in names])
+        started = time.monotonic()
         answer = z3.Z3_solver_check_assumptions(self.context.ref(), self._solver.solver, len(names), assumptions)
         if answer == z3.Z3_L_UNDEF:
-            if "interrupted" in self._solver.reason_unknown():
+            # Z3 takes Ctrl-C for itself, and may report it as it does its time limit. Only the clock tells them apart.
+            is_early = (time.monotonic() - started) * 1000 < 0.9 * self._milliseconds - 100
+            reason = self._solver.reason_unknown()
+            if "interrupted" in reason or (reason == "canceled" and is_early):
                 raise KeyboardInterrupt
             raise UndecidedError("the time ran out")
         return bool(answer == z3.Z3_L_TRUE)
