@@ -1,6 +1,7 @@
 """Whether a name or expression of a well-typed policy is a number, text or a condition."""
 
 from collections.abc import Mapping
+from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.arguments import require_policy
@@ -22,8 +23,10 @@ def kind_of(expression: n.Expression, kinds: Mapping[str, n.Kind]) -> n.Kind:
             return "number"
         case n.Text():
             return "text"
-        case _:
+        case n.Boolean() | n.Compare() | n.In() | n.IsMissing() | n.Not() | n.And() | n.Or() | n.Count():
             return "boolean"
+        case _:
+            assert_never(expression)
 
 
 def kind_of_value(value: n.Value) -> n.Kind:

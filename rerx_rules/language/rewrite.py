@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, assert_never
 
 from rerx_rules.language import nodes as n
 
@@ -18,8 +18,10 @@ def rewrite_children(e: n.Expression, change: Rewrite) -> n.Expression:
             return replace(e, left=change(e.left), right=change(e.right))
         case n.Arithmetic() | n.And() | n.Or() | n.Count():
             return replace(e, operands=tuple(map(change, e.operands)))
-        case _:
+        case n.Number() | n.Text() | n.Boolean() | n.Name():
             return e
+        case _:
+            assert_never(e)
 
 
 def bottom_up(change: Rewrite) -> Rewrite:

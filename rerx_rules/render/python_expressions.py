@@ -5,6 +5,7 @@ Missing text and an unknown condition are None.
 """
 
 from collections.abc import Iterable, Mapping
+from typing import assert_never
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.kinds import kind_of
@@ -85,8 +86,10 @@ class PythonPrinter:
                 total = " + ".join(f"({self.test(part)})" for part in node.operands)
                 operator = COUNT_COMPARATORS[node.quantifier]
                 return f"{total} {_spelled(operator if truth else OPPOSITES[operator])} {node.count}"
-            case _:
+            case n.Number() | n.Text() | n.Negate() | n.Arithmetic() | n.Fill():
                 raise TypeError(f"not a condition: {node}")
+            case _:
+                assert_never(node)
 
     def presence(self, name: str, *, present: bool) -> str:
         if self.kinds[name] == "number":

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.engines.databases import DuckDB, MariaDB, Postgres, Spark, SQLite
+from tests.sql_engines.databases import DuckDB, MariaDB, Postgres, Spark, SQLite
 
 SERVERS = [pytest.param(dialect, marks=pytest.mark.servers) for dialect in ("postgres", "mysql", "spark")]
 
