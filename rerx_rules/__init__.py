@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from rerx_rules.analysis.merging.merge import merge as merge
     from rerx_rules.analysis.notes import IntegrationNote as IntegrationNote
     from rerx_rules.analysis.simplifying.simplify import simplify as simplify
-    from rerx_rules.auditing.evaluate import Evaluation as Evaluation
-    from rerx_rules.auditing.evaluate import evaluate as evaluate
+    from rerx_rules.auditing.evaluating.evaluate import Evaluation as Evaluation
+    from rerx_rules.auditing.evaluating.evaluate import evaluate as evaluate
     from rerx_rules.auditing.explaining.explain import Explanation as Explanation
     from rerx_rules.auditing.explaining.explain import explain as explain
     from rerx_rules.auditing.log.replay import Replay as Replay
@@ -72,7 +72,7 @@ _EXPORTS = {
     "analysis.integrating.integrate": ["integrate"],
     "analysis.merging.merge": ["MergeConflictError", "merge"],
     "analysis.simplifying.simplify": ["simplify"],
-    "auditing.evaluate": ["Evaluation", "evaluate"],
+    "auditing.evaluating.evaluate": ["Evaluation", "evaluate"],
     "auditing.explaining.explain": ["Explanation", "explain"],
     "auditing.log.replay": ["Replay", "replay"],
     "auditing.log.writer": ["DecisionLog"],

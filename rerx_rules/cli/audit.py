@@ -1,6 +1,7 @@
 """`rerx audit`: a report on a portfolio."""
 
 import re
+from dataclasses import replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,7 +22,7 @@ from rerx_rules.cli.common import (
 from rerx_rules.cli.data import DataSource, with_data_options
 from rerx_rules.cli.git import load_version
 from rerx_rules.language import nodes as n
-from rerx_rules.language.errors import RerxError
+from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.language.files import load
 from rerx_rules.language.words import one_line
 
@@ -47,6 +48,9 @@ def audit(
         typer.Option(metavar="COL[=N,N]", help="Compare approval rates by this column, or bands of it. Repeatable."),
     ] = None,
     baseline: Annotated[str | None, typer.Option(metavar="DATA", help="Earlier rows, to test for drift.")] = None,
+    baseline_sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The baseline's sheet, if it is a workbook of several.")
+    ] = None,
     previous: Annotated[
         str | None, typer.Option(metavar="RULES", help="An older policy, a path or REV:path, for swap sets.")
     ] = None,
@@ -61,6 +65,8 @@ def audit(
 
     if (bad or cost) and target is None:
         raise RerxError(f"--{'bad' if bad else 'cost'} needs --target")
+    if baseline_sheet is not None and baseline is None:
+        raise RerxError("--baseline-sheet needs --baseline")
     if baseline == data.path == "-":
         raise RerxError("the data and the baseline cannot both come from standard input")
     if report_format is None and output and (suffix := output.suffix.lower()) and suffix not in FORMAT_OF_SUFFIX:
@@ -68,7 +74,13 @@ def audit(
     policy, costs, groups = load(rules), parse_costs(cost), _parse_groups(group or [])
     old = None if previous is None else load_version(previous)
     rows, old_rows, results = _read(data, policy, old, groups, target)
-    names = {"Policy": str(rules), "Data": data.path, "Target": target, "Baseline": baseline, "Previous": previous}
+    names = {
+        "Policy": str(rules),
+        "Data": _place(data.path, data.options.sheet),
+        "Target": target,
+        "Baseline": baseline and _place(baseline, baseline_sheet),
+        "Previous": previous,
+    }
     result = audit(
         policy,
         rows,
@@ -76,7 +88,7 @@ def audit(
         bad=bad,
         costs=costs,
         groups=groups,
-        baseline=None if baseline is None else DataSource(baseline, data.options, note).read(policy).inputs,
+        baseline=None if baseline is None else _read_baseline(baseline, baseline_sheet, data, policy),
         previous=old,
         previous_data=old_rows,
         names={label: name for label, name in names.items() if name is not None},
@@ -88,6 +100,17 @@ def audit(
         # Rows that took the `invalid` outcome have had their warning.
         if (concern.code, concern.severity) != ("invalid-rows", "warning"):
             note(f"{concern.severity}: {one_line(concern.message)}")
+
+
+def _place(path: str, sheet: str | None) -> str:
+    return path if sheet is None else f"{path}, sheet {sheet}"
+
+
+def _read_baseline(path: str, sheet: str | None, data: DataSource, policy: n.Policy) -> "pd.DataFrame":
+    try:
+        return DataSource(path, replace(data.options, sheet=sheet), note).read(policy).inputs
+    except DataError as error:
+        raise DataError(str(error).replace("--sheet", "--baseline-sheet")) from None
 
 
 def _parse_groups(settings: list[str]) -> dict[str, list[float] | None]:

@@ -29,9 +29,11 @@ def decide(
     """The `outcome` and deciding `rule` of each row of a pandas, polars or Arrow table, on the data's index.
 
     `keep` copies columns of the data in front, `show` adds scores and definitions behind, and `reasons` adds that
-    many columns of reasons for adverse outcomes.
+    many columns of reasons for adverse outcomes. Invalid rows are counted in an `InvalidRowsWarning`.
     """
-    return decide_table(policy, data).to_frame(keep=keep, show=show, reasons=reasons)
+    decisions = decide_table(policy, data)
+    decisions.warn_of_invalid_rows()
+    return decisions.to_frame(keep=keep, show=show, reasons=reasons)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,20 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rerx_rules.language import nodes as n
 from rerx_rules.language.words import one_line
 
 if TYPE_CHECKING:
     from jinja2 import Template
+
+
+class ShownAsText:
+    """A notebook shows a result as `print` does, where it would give the one long line of a dataclass."""
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def fill_template(name: str, **values: object) -> str:

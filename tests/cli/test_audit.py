@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 RULES = 'rerx 1 input x: number outcomes "good", "bad" adverse "bad" rule r: if x > 1 then "bad" otherwise "good"'
@@ -64,3 +65,14 @@ def test_a_bad_class_that_the_odds_call_good_is_flagged(rerx, files, tmp_path):
     odds = 'score s { start 0 add 9 if x < 1 } odds "good" to "bad": 2 at s = 0 doubling every 20 rule r'
     files[0].write_text(RULES.replace("rule r", odds))
     assert "odds call good" in rerx("audit", *files, "--target", "y", "--bad", "good", "-o", tmp_path / "a.md").err
+
+
+def test_the_baseline_has_a_sheet_of_its_own(rerx, files, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "book.xlsx") as writer:
+        for name, value in (("old", 0), ("new", 2)):
+            pd.DataFrame({"x": [value] * 40}).to_excel(writer, sheet_name=name, index=False)
+    command = ["audit", files[0], book, "--sheet", "new", "--baseline", book, "--format", "json"]
+    assert "name one with --baseline-sheet" in rerx(*command).err
+    report = json.loads(rerx(*command, "--baseline-sheet", "old").out)
+    assert all(shift["significant"] for shift in report["drift"]["shifts"])
+    assert report["names"]["Baseline"].endswith("book.xlsx, sheet old")

@@ -1,6 +1,11 @@
 import json
+from pathlib import Path
+from types import SimpleNamespace
 
+import pandas as pd
 import pytest
+
+import rerx_rules as rx
 
 
 @pytest.fixture
@@ -23,3 +28,19 @@ def test_a_mistake_leaves_the_output_as_it_was(rerx, files, tmp_path, flags, cau
     result = rerx("evaluate", *files, "-o", output, "--target", *flags)
     assert (result.status, output.read_text()) == (2, "earlier")
     assert cause in result.err
+
+
+def test_results_print_and_show_in_a_notebook_as_their_commands_do(rerx, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parents[2] / "examples")
+    old, new, loans = rx.load("credit.rules"), rx.load("proposed.rules"), pd.read_csv("later_loans.csv")
+    for result, command in [
+        (
+            rx.evaluate(old, loans, "status", costs={"bad": 5}),
+            "evaluate credit.rules later_loans.csv --target status --cost bad=5",
+        ),
+        (rx.diff(old, new), "diff credit.rules proposed.rules"),
+    ]:
+        shown = []
+        result._repr_pretty_(SimpleNamespace(text=shown.append), cycle=False)
+        assert shown == [str(result)] == [rerx(*command.split()).out]
+        assert "no costs" not in shown[0]

@@ -136,3 +136,9 @@ def test_every_absent_column_is_named():
     policy = policy_of('otherwise "yes"', "input income: number input age: number input debt: number")
     with pytest.raises(rx.DataError, match=r"no column `income` \(also absent: `debt`\); did you mean `Income`"):
         rx.decide(policy, pd.DataFrame({"Income": [1], "age": [1]}))
+
+
+def test_invalid_rows_are_counted_in_a_warning():
+    policy = rx.loads('rerx 1 input branch: text outcomes "yes", "no" invalid "no" otherwise "yes"')
+    with pytest.warns(rx.InvalidRowsWarning, match=r"`branch` \(2\)"):
+        rx.decide(policy, pd.DataFrame({"branch": [1, 2]}))

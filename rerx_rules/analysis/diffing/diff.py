@@ -14,6 +14,7 @@ from rerx_rules.analysis.solver.rows import Record, SymbolicRow
 from rerx_rules.analysis.solver.witnesses import Holds, Replay, find_record, polish
 from rerx_rules.language import nodes as n
 from rerx_rules.language.arguments import require_policy
+from rerx_rules.render.layout import ShownAsText
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +37,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(ShownAsText):
     """`equivalent` is about outcomes: True is a proof, and None means undecided. `complete` says no change is missing.
 
     `reason_changes` keep the outcome but not the `because`. `declarations` are edits to what is valid, adverse or
@@ -54,6 +55,12 @@ class Difference:
     @property
     def matters(self) -> bool:
         return not (self.equivalent and self.complete) or bool(self.reason_changes or self.declarations)
+
+    def __str__(self) -> str:
+        # The report imports this module.
+        from rerx_rules.analysis.diffing.report import as_text
+
+        return as_text(self)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(replace(self, impact=None)) | {"impact": self.impact and self.impact.to_dict()}

@@ -20,11 +20,12 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.arguments import require_policy
 from rerx_rules.language.errors import DataError, RerxError, did_you_mean
 from rerx_rules.language.formatter import policy_hash
+from rerx_rules.render.layout import ShownAsText
 from rerx_rules.render.reasons import Reason
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(ShownAsText):
     """An invalid record has `faults`, and no definitions, points or path, since no rule is tried on it."""
 
     policy: n.Policy = field(repr=False)

@@ -51,6 +51,7 @@ class DecisionLog:
     ) -> pd.DataFrame:
         """What `rx.decide` gives, once every row is in the log with its `keep` columns and all its reasons."""
         decisions = decide_table(policy, data)
+        decisions.warn_of_invalid_rows()
         result = decisions.to_frame(keep=keep, show=show, reasons=reasons)
         self._record(decisions, result[list(keep)])
         return result

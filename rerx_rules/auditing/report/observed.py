@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.analysis.truth import Truth, as_target, bad_class, read_truth, risk_of
-from rerx_rules.auditing.evaluate import Evaluation, evaluate_decisions
+from rerx_rules.auditing.evaluating.evaluate import Evaluation, evaluate_decisions
 from rerx_rules.engine.columns import Codes, Mask
 from rerx_rules.engine.decide import Decisions
 from rerx_rules.engine.probabilities import classes_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rerx_rules.auditing.evaluate import Evaluation
+from rerx_rules.auditing.evaluating.evaluate import Evaluation
 from rerx_rules.auditing.report import plots
 from rerx_rules.auditing.report.cells import BAD_RATE, count_cell, rate_cells
 from rerx_rules.auditing.report.document import Block, Fact, Facts, Plots, Rich, Table, Text

@@ -15,7 +15,7 @@ _WANTED = {"number": "numbers", "text": "text", "boolean": "booleans"}
 
 @dataclass(frozen=True)
 class UnsafeColumn:
-    """`code` is `wrong-type`, `float32`, `padded-text` or `too-many-digits`."""
+    """`code` is `wrong-type`, `float32`, `padded-text`, `empty-text` or `too-many-digits`."""
 
     column: str
     code: str
@@ -70,14 +70,22 @@ class ColumnAudit:
                     "round it to 15 digits in a view or, if it is an identifier, store and declare it as text",
                 )
                 break
+        if self._item.kind == "text" and "" in values and "" not in (self._item.allowed or ()):
+            self._find(
+                "empty-text",
+                "it holds empty text, which is a value here but is missing in a CSV file",
+                "store NULL for missing, or read it through a view with NULLIF(column, '')",
+            )
         return values
 
     def _wrong_type(self, fact: str) -> None:
         wanted = "0 and 1" if self._holds_bits else _WANTED[self._item.kind]
+        view = f"CAST(NULLIF(column, '') AS {self._database.double}), since a bare CAST may turn a blank into 0"
         self._find(
             "wrong-type",
             f"{fact}, but the input is declared as {self._item.type}, and types never convert",
-            f"store only {wanted}, with NULL for missing, or read it through a view that converts it",
+            f"store only {wanted}, with NULL for missing, or read it through a view that converts it"
+            + f", as in {view}" * (self._item.kind == "number"),
         )
 
     def _find(self, code: str, reason: str, advice: str) -> None:

@@ -100,7 +100,10 @@ class DuckDB(Database):
         require_extra("duckdb", "reading DuckDB", "duckdb")
         import duckdb
 
-        return duckdb.connect(str(_existing_file(address)), read_only=True)
+        # Given another kind of file, DuckDB would download an extension to read it.
+        return duckdb.connect(
+            str(_existing_file(address)), read_only=True, config={"autoinstall_known_extensions": False}
+        )
 
     def columns(self, table: str) -> dict[str, ColumnType]:
         return {row[0]: self._type(row[1]) for row in self.all_rows(f"DESCRIBE SELECT * FROM {table}")}

@@ -219,3 +219,15 @@ def test_spark(spark):
     spark.sql(f"SELECT {columns}").createOrReplaceTempView("verified")
     result = rx.verify(POLICY, spark, "verified")
     assert (codes(result), result.disagreements, result.table_rows) == ({"x": "float32"}, (), 1)
+
+
+def test_blanks_from_an_import_are_unsafe_and_the_advice_keeps_them_missing(sqlite):
+    result = rx.verify(POLICY, sqlite.url, sqlite.table(rows="(1, '', 41, '', TRUE)"))
+    assert {each.column: each.code for each in result.unsafe_columns} == {"x": "wrong-type", "s": "empty-text"}
+    assert all("NULLIF(column, '')" in each.advice for each in result.unsafe_columns)
+
+
+def test_duckdb_downloads_nothing(tmp_path):
+    duckdb.connect(tmp_path / "d.duckdb").close()
+    with open_database(f"duckdb:///{tmp_path / 'd.duckdb'}") as database:
+        assert database.all_rows("SELECT current_setting('autoinstall_known_extensions')") == [(False,)]

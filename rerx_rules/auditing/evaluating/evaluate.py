@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rerx_rules.analysis.truth import Truth, as_target, outcomes_against, read_truth, risk_of
+from rerx_rules.auditing.evaluating.text import as_text
 from rerx_rules.auditing.places import places_of
 from rerx_rules.engine.columns import Mask, read_column
 from rerx_rules.engine.decide import Decisions, decide_table
@@ -19,6 +20,7 @@ from rerx_rules.metrics.intervals import wilson_interval
 from rerx_rules.metrics.ranking import auc
 from rerx_rules.metrics.regression import regression_errors
 from rerx_rules.phrases import NO_OUTCOME, outcome_name
+from rerx_rules.render.layout import ShownAsText
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class RuleFigures:
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(ShownAsText):
     """Figures over the `rows` whose target is known. One that does not apply is None."""
 
     rows: int
@@ -56,9 +58,13 @@ class Evaluation:
     mae: float | None = None
     relative_rmse: float | None = None
     relative_mae: float | None = None
+    costs: dict[str, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __str__(self) -> str:
+        return as_text(self)
 
 
 def evaluate(
@@ -129,6 +135,7 @@ def _of_classes(decisions: Decisions, truth: Truth, bad: str | None, costs: dict
         auc=area,
         auc_from=None if area is None else source,
         cost=float((totals - right) @ [costs.get(label, 1.0) for label in truth.classes] / totals.sum()),
+        costs={label: float(cost) for label, cost in costs.items()} or None,
         confusion=_confusion(decisions.policy, truth, rules),
     )
 
