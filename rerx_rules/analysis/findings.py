@@ -22,6 +22,9 @@ CODES = (
     "unused-input",
     "unused-definition",
     "outcome-order",
+    "repeated-line",
+    "double-negative",
+    "against-odds",
     "overlap",
 )
 

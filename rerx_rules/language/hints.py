@@ -82,6 +82,8 @@ def token_hint(previous: str, found: str, accepted: set[str]) -> str | None:
 
 
 def _word_hint(previous: str, found: str, accepted: set[str]) -> str | None:
+    if found.lower() == "between" and ">=" in accepted:
+        return "write `x >= 1 and x <= 5`"
     keywords = accepted & RESERVED
     meant = _FOREIGN_WORDS.get(found.lower()) or closest(found, sorted(keywords))
     if meant in keywords and found not in RESERVED:

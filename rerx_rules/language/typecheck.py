@@ -164,7 +164,9 @@ class _Checker:
         if (found := self.kind(expression)) is not None and found != wanted:
             subject = f"`{expression.name}`" if isinstance(expression, n.Name) else "this"
             hint = "text has `=`, `!=` and `in` only" if found == "text" else None
-            hint = "compare it with something" if wanted == "boolean" else hint
+            if wanted == "boolean":
+                is_constant = isinstance(expression, n.Text | n.Number)
+                hint = "for one of several values, write `x in (…, …)`" if is_constant else "compare it with something"
             self.fault(expression, f"expected {_NOUNS[wanted]}, but {subject} is {_NOUNS[found]}", hint)
 
     def kind(self, e: n.Expression) -> n.Kind | None:

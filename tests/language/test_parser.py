@@ -138,3 +138,10 @@ def test_commas_between_values_need_no_space():
 def test_ten_thousand_terms():
     policy = policy_of(f'rule r: if {" + ".join(["x"] * 10_000)} > 1 then "yes"')
     assert rx.count_conditions(rx.loads(rx.dumps(policy))) == 10_000
+
+
+@pytest.mark.parametrize(("condition", "hint"), [("x between 1 and 5", "x >= 1 and x <= 5"), ("x = 1 or 2", "x in (")])
+def test_habits_from_sql_and_speech_get_a_hint(condition, hint):
+    with pytest.raises(rx.RuleFileError) as error:
+        rx.loads(f'rerx 1 input x: number outcomes "a" rule r: if {condition} then "a"')
+    assert hint in str(error.value)

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from rerx_rules.analysis.checking.conditions import ConditionChecker
 from rerx_rules.analysis.checking.promises import check_promises
 from rerx_rules.analysis.checking.rules import RunnersUp, check_fires, check_gap, check_overlaps, line_of_arm
+from rerx_rules.analysis.checking.slips import find_slips
 from rerx_rules.analysis.findings import Finding, line_of
-from rerx_rules.analysis.outcome_order import doubt_about_order
 from rerx_rules.analysis.solver.policies import SymbolicPolicy
 from rerx_rules.analysis.solver.prover import Prover, UndecidedError
 from rerx_rules.analysis.solver.witnesses import Replay
@@ -31,9 +31,7 @@ def check(policy: n.Policy, *, timeout: float = 60, overlaps: bool = False) -> l
         for finding in _settled(check_fires(symbolic, index), f"`{arm.name}` can fire", arm.name, line_of_arm(arm))
     ]
     passed_over = {finding.rule for finding in dead}
-    findings += [*dead, *_unused(policy), *_conditions(symbolic, passed_over)]
-    if doubt := doubt_about_order(policy):
-        findings.append(Finding("outcome-order", "warning", doubt))
+    findings += [*dead, *_unused(policy), *find_slips(policy), *_conditions(symbolic, passed_over)]
     runners_up = RunnersUp(symbolic, {finding.rule for finding in dead if finding.code == "never-fires"})
     for index, arm in arms:
         place = arm.name, line_of_arm(arm)

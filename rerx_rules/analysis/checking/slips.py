@@ -1,0 +1,45 @@
+"""What is well formed and has a meaning, but is seldom what its author meant."""
+
+from collections.abc import Iterator
+
+from rerx_rules.analysis.findings import Finding, line_of
+from rerx_rules.analysis.outcome_order import doubt_about_order
+from rerx_rules.language import nodes as n
+from rerx_rules.language.operators import ORDERINGS
+from rerx_rules.language.words import format_number, format_value
+
+
+def find_slips(policy: n.Policy) -> Iterator[Finding]:
+    if doubt := doubt_about_order(policy):
+        yield Finding("outcome-order", "warning", doubt)
+    for score in policy.definitions:
+        if isinstance(score, n.Score):
+            yield from _in_score(score)
+    if policy.odds:
+        yield from _against_odds(policy, policy.odds)
+
+
+def _in_score(score: n.Score) -> Iterator[Finding]:
+    earlier: set[tuple[float, n.Expression]] = set()
+    for line in score.lines:
+        if (line.change, line.condition) in earlier:
+            message = f"`{score.name}` has this line twice, so its points count twice"
+            yield Finding("repeated-line", "warning", message, line=line_of(line))
+        earlier.add((line.change, line.condition))
+        if line.action == "subtract" and line.points < 0:
+            message = f"`subtract {format_number(line.points)}` adds {format_number(-line.points)} points"
+            yield Finding("double-negative", "warning", message, line=line_of(line))
+
+
+def _against_odds(policy: n.Policy, odds: n.Odds) -> Iterator[Finding]:
+    """A bare cut-off that gives one of the odds' classes to the side where the odds favour the other."""
+    for rule in policy.rules:
+        match rule.condition, rule.result:
+            case n.Compare(n.Name(odds.score), operator, n.Number()), n.Verdict(n.Text(given)) if operator in ORDERINGS:
+                favoured = odds.good if (operator[0] == ">") == (odds.doubling > 0) else odds.bad
+                if given in {odds.good, odds.bad} - {favoured}:
+                    message = (
+                        f"`{rule.name}` gives {format_value(given)} to the scores at which the odds lean more to "
+                        f"{format_value(favoured)}; is `{operator}` the wrong way round?"
+                    )
+                    yield Finding("against-odds", "warning", message, rule.name, line_of(rule))
