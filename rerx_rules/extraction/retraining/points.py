@@ -127,7 +127,8 @@ class Reviser:
     def _smaller(self, revision: Revision) -> Revision | None:
         for key, shift in revision.shifts.items():
             smaller = self._without(revision, key)
-            worth = _STILL_NEEDED if isinstance(key, int) else self.price(key)
+            # The ridge charges for a shift but not for a drop, and that must not tip the choice.
+            worth = _STILL_NEEDED - ridges(1)[1] * shift**2 if isinstance(key, int) else self.price(key)
             if self._goes_against(key, shift) or smaller.deviance - revision.deviance < worth:
                 return smaller
         if self._growth(revision) <= self.room:

@@ -175,3 +175,8 @@ def test_the_target_goes_by_name():
     for call in (lambda: rx.retrain(rx.loads(CARD), data, data.y), lambda: rx.extract(data, data.y)):
         with pytest.raises(rx.RerxError, match="target must be the name of a column"):
             call()
+
+
+def test_a_line_with_far_too_many_points_is_corrected_not_dropped():
+    new, _ = retrain(CARD.replace("subtract 40", "subtract 200"), scored(count=400, late=-30))
+    assert points_on(new, "late") == [pytest.approx(-40, abs=20)]
