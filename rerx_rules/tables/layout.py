@@ -20,7 +20,9 @@ Record: TypeAlias = tuple[int, list[str]]
 SAMPLE_ROWS = 2000
 CHUNK_CELLS = 200_000
 
-_TOTALS = ("total", "totals", "grand total", "sum")
+_TOTALS = re.compile(
+    r"(grand |sub)?total[es]?|totaal|sum|summ?[ae]|somme|gesamt\w*|insgesamt|razem|итого|合計|合计", re.I
+)
 _ROWS_UNDER_UNITS = 20
 _UNIT = re.compile(r"[(\[].*[)\]]|[%$€£¥₹]")
 
@@ -180,7 +182,7 @@ class Screen:
 
     def report(self, last: Record, note: Callable[[str], None]) -> None:
         line, (label, *_) = last
-        if label.strip(" :").lower() in _TOTALS:
+        if _TOTALS.fullmatch(label.strip(" :*")):
             note(f"read line {line} as a row like any other; if `{label}` marks a sum of the rows, remove it")
         if self._skipped:
             note(f"skipped {counted(self._skipped)} in which every cell is empty")

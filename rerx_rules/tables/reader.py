@@ -9,6 +9,7 @@ import pandas as pd
 from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
 from rerx_rules.language.words import one_line
+from rerx_rules.phrases import counted
 from rerx_rules.tables import streams
 from rerx_rules.tables.formats import open_table
 from rerx_rules.tables.inference import MOST_NUMERIC_CLASSES, is_quantity
@@ -87,7 +88,13 @@ class Reader:
             else:
                 features[name] = field.quantities() if name in quantities else field.inferred(self._note)
         self._categories.check({**features, target: truth})
-        return _frame(features, piece.rows), truth
+        frame, known = _frame(features, piece.rows), truth.notna()
+        if known.all():
+            return frame, truth
+        if not known.any():
+            raise DataError(f"the target `{target}` has no values")
+        self._note(f"left out {counted((~known).sum())} with no `{target}`, the first being row {known.idxmin():,}")
+        return frame[known].copy(), truth[known]
 
     def _rows(self, piece: Piece, policy: n.Policy, keep: Sequence[str], start: int = 1) -> Rows:
         inputs = {item.name: piece.fields[item.name].declared(item.kind) for item in policy.inputs}

@@ -87,10 +87,10 @@ def test_many_chunks_and_none(rerx, files, tmp_path):
 
 
 def test_learning_takes_the_types_of_the_file(files):
-    data = DataSource(str(files(x=[1, 2], s=["1", "2"], y=[1.0, None], day=[datetime.date.min] * 2)[1]))
+    data = DataSource(str(files(x=[1, 2, 2], s=["1", "2", "3"], y=[1.0, 0.0, None], day=[datetime.date.min] * 3)[1]))
     features, target = data.read_for_learning("y", categorical=["x"], ignore=["day", "b"])
     assert (features["x"].cat.categories.tolist(), features["s"].tolist()) == ([1, 2], ["1", "2"])
-    assert target.tolist() == ["1", None]
+    assert target.tolist() == ["1", "0"]
     with pytest.raises(rx.DataError, match="--ignore 'day'"):
         data.read_for_learning("y")
     with pytest.raises(rx.DataError, match="`s` holds string, not numbers"):

@@ -216,7 +216,7 @@ def test_odd_rows_are_noted(source, notes):
 
 
 def test_inferred_types(source):
-    text = "code,zip,size,flag,region,padded,id,y\n1,007,1,TRUE,10,01,a,0\n2,010,3+,,NA,02,b,NA\n"
+    text = "code,zip,size,flag,region,padded,id,y\n1,007,1,TRUE,10,01,a,0\n2,010,3+,,NA,02,b,1\n1,007,1,,,01,c,NA\n"
     features, target = source(text).read_for_learning(
         "y", categorical=["code", "zip", "region"], numeric=["padded"], ignore=["id"]
     )
@@ -229,7 +229,7 @@ def test_inferred_types(source):
         "padded": [1, 2],
     }
     assert features["code"].dtype == "category"
-    assert target.tolist() == ["0", None]
+    assert target.tolist() == ["0", "1"]
     assert values(source(text).read_for_learning("y")[0])["zip"] == ["007", "010"]
 
 

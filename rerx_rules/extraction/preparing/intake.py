@@ -1,5 +1,6 @@
 """From the user's columns and labels, as they come, to a `Dataset`."""
 
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -28,6 +29,13 @@ MOST_CATEGORIES = 10_000
 _MANY_CATEGORIES = 1000
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal"}
 _TEMPORAL = {"datetime64", "datetime", "date", "timedelta64", "timedelta", "time", "period"}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY_FORMS = (
+    r"(19|20)\d\d[-/.]\d\d?([-/.]\d\d?)?",
+    r"\d\d?[-/.]\d\d?[-/.](19|20)?\d\d",
+    rf"(\d\d?[- ]?)?{_MONTH}[- ]?(\d\d?, )?(19|20)?\d\d",
+)
+_DATE = re.compile(rf"({'|'.join(_DAY_FORMS)})([ T:]\d\d?:\d\d.*)?", re.IGNORECASE)
 
 
 def as_frame(table: Any) -> pd.DataFrame:
@@ -173,6 +181,13 @@ def _attribute(name: str, column: pd.Series, is_categorical: bool, rows: Rows) -
         if not is_categorical:
             return Attribute(name, "number", values)
     values[present], levels = pd.factorize(values[present] if kind in _NUMERIC else column[present], sort=True)
+    if kind == "string" and not is_categorical and _are_dates(levels):
+        warnings.warn(
+            f"column `{name}` is left out: it holds dates such as `{levels[0]}`, which later rows would not repeat; "
+            "if they are codes, name it as categorical",
+            stacklevel=2,
+        )
+        return None
     if len(levels) > max(_MANY_CATEGORIES, present.sum() / 2):
         warnings.warn(
             f"column `{name}` is left out: with {len(levels):,} different values, it looks like an identifier",
@@ -185,6 +200,11 @@ def _attribute(name: str, column: pd.Series, is_categorical: bool, rows: Rows) -
             "group them, or ignore it"
         )
     return Attribute(name, _input_type(kind, levels), values, tuple(np.asarray(levels).tolist()))
+
+
+def _are_dates(texts: pd.Index) -> bool:
+    """Most of them, since a few may be words such as `unknown`."""
+    return 2 * sum(_DATE.fullmatch(text.strip()) is not None for text in texts) > len(texts)
 
 
 def _input_type(kind: str, levels: np.ndarray) -> n.InputType:

@@ -49,7 +49,7 @@ def test_flags_reach_the_estimator_and_stages_are_saved(rerx, loans, tmp_path):
         ("x,statu\n1,a\n2,b\n", [], "`status`"),
         ("x,status\n1,a\n2,a\n", [], "only one class"),
         ("x,status\n", [], "no rows"),
-        ("x,status\n1,a\n2,\n3,b\n", [], "missing"),
+        ("x,status\n1,\n2,\n3,\n", [], "has no values"),
         ("x,status\n1,0.5\n2,1.5\n", ["--method", "rerx"], "quantity"),
         ("x,status\n1,a\n2,b\n", ["--ignore", "z"], "`z`"),
         ("x,status\n1,a\n2,b\n", ["--method", "rerx", "--stages", "2"], "--method ensemble"),
@@ -73,3 +73,13 @@ def test_two_spellings_of_a_value_are_pointed_out(rerx, tmp_path):
 
 def test_the_help_lists_every_method():
     assert set(re.findall(r"\w+", Method.__metadata__[0].help)) - {"the", "default", "or"} == set(ESTIMATORS)
+
+
+def test_rows_with_no_target_are_left_out_with_a_note(rerx, loans):
+    command = ["extract", loans, "--target", "status", "--ignore", "id", "--method", "scorecard"]
+    clean = rerx(*command).out
+    loans.write_text(loans.read_text() + "240,1,5,\nSumme,3,999,\n")
+    result = rerx(*command)
+    assert result.out == clean
+    assert "left out 2 rows with no `status`, the first being row 241" in result.err
+    assert "if `Summe` marks a sum" in result.err
