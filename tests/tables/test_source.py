@@ -15,7 +15,7 @@ from rerx_rules.language import nodes as n
 from rerx_rules.language.errors import DataError
 from rerx_rules.language.files import loads
 from rerx_rules.tables.options import ReadOptions
-from rerx_rules.tables.source import DataSource
+from tests.support.frames import values
 
 CLEAN = "city,income,rate,paid\nZürich,1200.5,0.07,yes\nNA,30000,,no\n007,950,0.125,yes\n"
 EXPECTED = {"city": ["Zürich", "NA", "007"], "income": [1200.5, 30000, 950], "rate": [0.07, None, 0.125]}
@@ -32,25 +32,6 @@ def zipped(members):
 
 def policy(**types):
     return n.Policy(tuple(n.Input(name, kind, optional=True) for name, kind in types.items()), ("a",))
-
-
-def values(frame):
-    return {name: [None if pd.isna(value) else value for value in column.tolist()] for name, column in frame.items()}
-
-
-@pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
-def source(tmp_path, notes):
-    def write(content, **options):
-        path = tmp_path / "data.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return DataSource(str(path), ReadOptions(**options), notes.append)
-
-    return write
 
 
 SAVED = {

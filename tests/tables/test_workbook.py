@@ -6,8 +6,7 @@ import pytest
 import rerx_rules as rx
 from rerx_rules.language.errors import DataError, RerxError
 from rerx_rules.tables import workbook as reading
-from rerx_rules.tables.options import ReadOptions
-from rerx_rules.tables.source import DataSource
+from tests.support.frames import values
 from tests.support.workbooks import workbook
 
 HEADER = ["city", "income", "rate", "owns"]
@@ -17,24 +16,6 @@ POLICY = rx.loads(
     "rerx 1 input city: text input income: number input rate: optional number input owns: boolean "
     'outcomes "a" otherwise "a"'
 )
-
-
-def values(frame):
-    return {name: [None if pd.isna(value) else value for value in column.tolist()] for name, column in frame.items()}
-
-
-@pytest.fixture
-def notes():
-    return []
-
-
-@pytest.fixture
-def source(tmp_path, notes):
-    def write(content, **options):
-        (tmp_path / "data").write_bytes(content)
-        return DataSource(str(tmp_path / "data"), ReadOptions(**options), notes.append)
-
-    return write
 
 
 def changed(**cells):

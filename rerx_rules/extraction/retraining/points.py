@@ -165,7 +165,11 @@ class Reviser:
         offered = single_lines(table, added, gradient, hessian)
         offered += paired_lines(table, added, gradient, hessian, needed(len(offered) ** 2))
         kept = [place for place in range(len(self.old)) if place not in revision.dropped]
-        keys = list(dict.fromkeys([*revision.shifts, *kept, *(k for k in offered if table.sign(k) is not None)]))
+        # A twin of an old line would share its shift to dodge the ridge, and then both would seem needless.
+        splits = {_split(self.old[place].truth) for place in kept}
+        new = [line for line in table.distinct(offered) if table.sign(line) is not None]
+        new = [line for line, truth in zip(new, table.design(new)[1:], strict=True) if _split(truth) not in splits]
+        keys = list(dict.fromkeys([*revision.shifts, *kept, *new]))
         fitted = np.array([revision.start, *revision.shifts.values()])
         problem = Quadratic.around(
             fitted,
@@ -179,3 +183,8 @@ class Reviser:
         # One more than the room, of which the freed lines take a sliver; `settled` enforces the limit itself.
         budget = self.room + sum(self.old[place].size for place in revision.dropped) + extra_room + 1
         return [keys[place - 1] for place in best_subset(problem, range(len(fitted)), budget).chosen[1:]]
+
+
+def _split(truth: Mask) -> bytes:
+    """The same for any two conditions that part the rows alike, whichever side is true."""
+    return np.packbits(truth ^ truth[0]).tobytes()

@@ -178,5 +178,5 @@ def test_the_target_goes_by_name():
 
 
 def test_a_line_with_far_too_many_points_is_corrected_not_dropped():
-    new, _ = retrain(CARD.replace("subtract 40", "subtract 200"), scored(count=400, late=-30))
-    assert points_on(new, "late") == [pytest.approx(-40, abs=20)]
+    new, _ = retrain(CARD.replace("subtract 40", "subtract 120"), scored(count=600, late=-15))
+    assert points_on(new, "late") == [pytest.approx(-15, abs=8)]
