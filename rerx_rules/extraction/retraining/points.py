@@ -22,6 +22,8 @@ Key: TypeAlias = int | Line
 _MOST_ROUNDS = 8
 # A freed line stays only if it differs from no line at all, at about the usual 5% level.
 _STILL_NEEDED = 4.0
+# The usual ridge would make a large correction cost more than dropping the line.
+_RIDGE_ON_OLD = 0.1
 # A freed line takes no room, but the subset search divides by costs.
 _NO_ROOM = 1e-3
 
@@ -98,6 +100,7 @@ class Reviser:
         keys = [key for key in keys if key not in dropped]
         offset = self._offset(dropped)
         design, ridge = self._design(keys), ridges(len(keys))
+        ridge[1:][[isinstance(key, int) for key in keys]] = _RIDGE_ON_OLD
         weights, loss = self._fit_beside(offset, design, ridge)
         shifts = dict(zip(keys, weights[1:].tolist(), strict=True))
         return Revision(shifts, dropped, float(weights[0]), offset + weights @ design, 2 * loss)
@@ -125,10 +128,10 @@ class Reviser:
         return found.x, float(found.fun)
 
     def _smaller(self, revision: Revision) -> Revision | None:
-        for key, shift in revision.shifts.items():
+        # New lines first: beside a near twin, an old line seems needless too.
+        for key, shift in sorted(revision.shifts.items(), key=lambda pair: isinstance(pair[0], int)):
             smaller = self._without(revision, key)
-            # The ridge charges for a shift but not for a drop, and that must not tip the choice.
-            worth = _STILL_NEEDED - ridges(1)[1] * shift**2 if isinstance(key, int) else self.price(key)
+            worth = _STILL_NEEDED if isinstance(key, int) else self.price(key)
             if self._goes_against(key, shift) or smaller.deviance - revision.deviance < worth:
                 return smaller
         if self._growth(revision) <= self.room:
@@ -165,11 +168,7 @@ class Reviser:
         offered = single_lines(table, added, gradient, hessian)
         offered += paired_lines(table, added, gradient, hessian, needed(len(offered) ** 2))
         kept = [place for place in range(len(self.old)) if place not in revision.dropped]
-        # A twin of an old line would share its shift to dodge the ridge, and then both would seem needless.
-        splits = {_split(self.old[place].truth) for place in kept}
-        new = [line for line in table.distinct(offered) if table.sign(line) is not None]
-        new = [line for line, truth in zip(new, table.design(new)[1:], strict=True) if _split(truth) not in splits]
-        keys = list(dict.fromkeys([*revision.shifts, *kept, *new]))
+        keys = list(dict.fromkeys([*revision.shifts, *kept, *(k for k in offered if table.sign(k) is not None)]))
         fitted = np.array([revision.start, *revision.shifts.values()])
         problem = Quadratic.around(
             fitted,
@@ -183,8 +182,3 @@ class Reviser:
         # One more than the room, of which the freed lines take a sliver; `settled` enforces the limit itself.
         budget = self.room + sum(self.old[place].size for place in revision.dropped) + extra_room + 1
         return [keys[place - 1] for place in best_subset(problem, range(len(fitted)), budget).chosen[1:]]
-
-
-def _split(truth: Mask) -> bytes:
-    """The same for any two conditions that part the rows alike, whichever side is true."""
-    return np.packbits(truth ^ truth[0]).tobytes()

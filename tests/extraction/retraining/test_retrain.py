@@ -177,6 +177,7 @@ def test_the_target_goes_by_name():
             call()
 
 
-def test_a_line_with_far_too_many_points_is_corrected_not_dropped():
-    new, _ = retrain(CARD.replace("subtract 40", "subtract 120"), scored(count=600, late=-15))
-    assert points_on(new, "late") == [pytest.approx(-15, abs=8)]
+@pytest.mark.parametrize(("old", "true", "count"), [(120, -15, 600), (150, -20, 400), (200, -20, 400)])
+def test_a_line_with_far_too_many_points_is_corrected_not_dropped(old, true, count):
+    new, _ = retrain(CARD.replace("subtract 40", f"subtract {old}"), scored(count=count, late=true))
+    assert points_on(new, "late") == [pytest.approx(true, abs=8)]
