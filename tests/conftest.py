@@ -7,6 +7,11 @@ from rerx_rules.cli.app import main
 from tests.support.servers import mariadb_server, postgres_server, spark_session
 
 
+def pytest_make_parametrize_id(val, argname):
+    # Archives hold the time at which they were made, and parallel workers must agree on the names of tests.
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def postgres_url():
     with postgres_server() as url:
