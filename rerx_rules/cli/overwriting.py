@@ -11,9 +11,10 @@ from typing import Any
 from rerx_rules.auditing.log.lines import is_log
 from rerx_rules.language.errors import RerxError
 
+_LOG = "the log"
 # By the name of the command's parameter.
 _WRITTEN = {"output": "-o", "rows": "--rows", "plot": "--plot"}
-_DATA = {"log": "the log", "data": "DATA", "baseline": "the baseline"}
+_DATA = {"log": _LOG, "data": "DATA", "baseline": "the baseline"}
 _RULES = ("rules", "files", "old", "new", "previous", "against")
 
 
@@ -25,7 +26,7 @@ def sparing_inputs(command: Callable[..., None], *, writes_rules: bool) -> Calla
     def wrapper(**arguments: Any) -> None:
         sources, results = list(_paths(arguments, read)), list(_paths(arguments, _WRITTEN))
         if log := arguments.get("log"):
-            _refuse_shared("the log", Path(log), [*sources[1:], *results])
+            _refuse_shared(_LOG, Path(log), [each for each in (*sources, *results) if each[0] != _LOG])
             _refuse_redirection(Path(log))
         for place, (flag, path) in enumerate(results):
             _refuse_shared(flag, path, [*sources, *results[:place]])
