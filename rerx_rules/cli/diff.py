@@ -51,7 +51,7 @@ def diff(
 ) -> None:
     """Prove that two rule files decide alike, or show each way in which they do not."""
     from rerx_rules.analysis.diffing.diff import diff
-    from rerx_rules.analysis.diffing.report import as_markdown, as_text
+    from rerx_rules.analysis.diffing.report import as_markdown
 
     if len(versions) != 2:
         run_as_diff_driver(versions)
@@ -72,7 +72,7 @@ def diff(
     if report_format == DiffFormat.json:
         emit_json(difference.to_dict(), output)
     else:
-        emit((as_text if report_format == DiffFormat.text else as_markdown)(difference), output)
+        emit(str(difference) if report_format == DiffFormat.text else as_markdown(difference), output)
     raise typer.Exit(FINDINGS_STATUS if difference.matters else 0)
 
 

@@ -66,9 +66,8 @@ def _meaning(old: bytes | None, new: bytes | None, old_name: str, new_name: str)
     if old is None or new is None:
         return f"The file is {'new' if old is None else 'deleted'}: there are no decisions to compare."
     from rerx_rules.analysis.diffing.diff import diff
-    from rerx_rules.analysis.diffing.report import as_text
 
     try:
-        return as_text(diff(loads(old, name=old_name), loads(new, name=new_name)))
+        return str(diff(loads(old, name=old_name), loads(new, name=new_name)))
     except RerxError as error:
         return f"The decisions were not compared.\n{describe_error(error)}"
